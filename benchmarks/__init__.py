@@ -1,0 +1,1 @@
+"""Speed and agreement against peers. Run `python -m benchmarks --help`."""

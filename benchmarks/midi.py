@@ -1,0 +1,62 @@
+"""MIDI: earmark beside smg-metrics and muspy, on any folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import muspy
+import smg_metrics
+
+import earmark
+from benchmarks.timing import Row, cpu_seconds, duration, files_in, ratio, shell
+from earmark.kinds import SUFFIXES
+from earmark.smg import GROUPS
+
+SINGLE = [*GROUPS["harmony"], *GROUPS["rhythm"], *GROUPS["quality"]]
+PAIR = [name for name in (*GROUPS["pairwise"], *GROUPS["distribution"]) if name != "cs"]
+MUSPY = {
+    "pce": muspy.pitch_class_entropy,
+    "sc": muspy.scale_consistency,
+    "pisr": lambda music: muspy.pitch_in_scale_rate(music, 0, "major"),
+    "ebr": muspy.empty_beat_rate,
+    **{name: getattr(muspy, name) for name in GROUPS["quality"]},
+}
+
+
+def smg_single(path: Path) -> None:
+    smg_metrics.single_file_harmony(path)
+    smg_metrics.single_file_rhythm(path)
+    smg_metrics.single_file_quality(path)
+
+
+def smg_pair(pair: tuple[Path, Path]) -> None:
+    smg_metrics.pair_eval(*pair, enable_cs=False)
+    smg_metrics.distribution_eval(*pair)
+
+
+def muspy_all(path: Path) -> None:
+    music = muspy.read_midi(path)
+    for function in MUSPY.values():
+        function(music)
+
+
+def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
+    files = files_in(folder, SUFFIXES["midi"], count)
+    pairs = list(zip(files, files[1:] + files[:1], strict=True))
+    singles = [(file,) for file in files]
+    for work, peer_name, peer, inputs, only, target in (
+        ("15 single-file MIDI metrics", "smg-metrics", lambda one: smg_single(*one), singles, SINGLE, 400),
+        ("muspy's 10 of them", "muspy", lambda one: muspy_all(*one), singles, list(MUSPY), 50),
+        ("9 pair metrics without `cs`", "smg-metrics", smg_pair, pairs, PAIR, 150),
+        ("`cs`", "smg-metrics", lambda pair: smg_metrics.compute_cs(*pair), pairs, ["cs"], 25),
+    ):
+        score = earmark.Scorer(only)
+        ours = cpu_seconds(lambda arguments, score=score: score(*arguments), inputs, 5)
+        yield ratio(work, peer_name, cpu_seconds(peer, inputs), ours, target)
+
+    theirs = shell("smg-eval", "-m", files[0], repeats=5).wall
+    yield ratio("One MIDI file from the shell (wall time)", "smg-eval", theirs, shell("earmark", "eval", files[0], repeats=5).wall, 5)
+
+    by_size = sorted(files_in(long or folder, SUFFIXES["midi"]), key=lambda file: file.stat().st_size)
+    minutes = earmark.midi.recognize_chords(by_size[-1])[-1].end / 60
+    used = shell("earmark", "eval", by_size[-1], "--ref", by_size[-2 % len(by_size)])
+    yield Row(f"All metrics on the largest pair ({minutes:.0f} minutes)", "", duration(used.wall), f"{used.megabytes:.0f} MB", "300 MB")

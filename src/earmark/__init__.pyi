@@ -1,0 +1,14 @@
+from . import midi as midi
+from . import smg as smg
+from .api.evaluation import evaluate as evaluate
+from .api.report import Report as Report
+from .api.scorer import Scorer as Scorer
+from .core.errors import EarmarkError as EarmarkError
+from .core.errors import InputError as InputError
+from .core.errors import Undefined as Undefined
+from .core.errors import UsageError as UsageError
+from .core.item import feature as feature
+from .core.registry import metric as metric
+from .kinds import metrics as metrics
+from .midi.piece import Piece as Piece
+from .version import __version__ as __version__

@@ -1,0 +1,3 @@
+from earmark.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,77 @@
+"""What every result can do: print itself, and go to and from files."""
+
+import json
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from earmark.core.errors import UsageError, explain
+from earmark.core.files import replacing
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Document:
+    """The base of the result dataclasses, whose fields are the keys of their JSON."""
+
+    SCHEMA: ClassVar[int] = 1
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON document, as plain lists and dicts."""
+        return {"schema": self.SCHEMA, **{entry.name: getattr(self, entry.name) for entry in fields(self)}}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """The rows of the CSV file, indexed by their first column. Needs the `pandas` extra."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise UsageError("to_frame needs pandas: pip install pandas") from error
+        frame = pandas.DataFrame(self._rows())
+        if frame.empty:
+            return frame
+        return frame.astype({name: float for name in frame if frame[name].isna().all()}).set_index(
+            frame.columns[0]
+        )
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the result's files into a folder. Each replaces the old one whole, or not at all."""
+        from earmark.output.files import write_csv, write_json
+
+        for name, write, content in (
+            ("report.json", write_json, self.to_dict()),
+            ("items.csv", write_csv, self._rows()),
+        ):
+            path = Path(folder).expanduser() / name
+            try:
+                with (
+                    replacing(path) as temporary,
+                    temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+                ):
+                    write(content, file)  # type: ignore[operator]
+            except OSError as error:
+                raise UsageError(f"cannot write {path}: {explain(error)}") from error
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a saved report.json, or the folder that holds one."""
+        file = Path(path) / "report.json" if Path(path).is_dir() else Path(path)
+        try:
+            stored = json.loads(file.read_bytes())
+            if stored["schema"] > cls.SCHEMA:
+                raise UsageError(f"{file} has format {stored['schema']}; upgrade earmark to open it")
+            return cls(**{entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored})
+        except UsageError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{file} is not a saved {cls.__name__}: {explain(error)}") from error
+
+    def __repr__(self) -> str:
+        from earmark.output.terminal import as_text
+
+        return as_text(self)
+
+    def _rows(self) -> list[dict[str, Any]]:
+        raise NotImplementedError

@@ -1,0 +1,30 @@
+"""The result of an evaluation."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from earmark.api.document import Document
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@dataclass(repr=False)
+class Report(Document):
+    """Its fields are the keys of the JSON document, which docs/evaluating.md describes."""
+
+    signature: str
+    kind: str
+    items: list[dict[str, Any]]
+    summary: dict[str, dict[str, Any]]
+    problems: list[dict[str, str]]
+    metrics: dict[str, dict[str, Any]]
+    sets: dict[str, float | None] = field(default_factory=dict)
+
+    def __rich__(self) -> "RenderableType":
+        from earmark.output.terminal import evaluation
+
+        return evaluation(self.to_dict())
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [{"id": item["id"], **item["values"]} for item in self.items]

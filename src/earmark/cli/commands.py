@@ -1,0 +1,144 @@
+"""What each command does. Imports are late, so that a command pays only for what it uses."""
+
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import earmark
+from earmark.core.errors import InputError, Undefined, UsageError
+from earmark.core.settings import unknown
+
+if TYPE_CHECKING:
+    from earmark.api.document import Document
+
+
+def evaluate(options: Namespace) -> int:
+    report = earmark.evaluate(**_keywords(options))
+    _deliver(report, options)
+    return 2 if not report.items else 1 if report.problems else 0
+
+
+def metrics(options: Namespace) -> int:
+    from earmark.output import reference, terminal
+
+    declared, name = earmark.metrics(), options.name
+    named = [metric for metric in declared if metric.name == name]
+    chosen = named or [metric for metric in declared if name in (None, metric.family, metric.kind)]
+    if not chosen:
+        raise UsageError(unknown("metric", name, [metric.name for metric in declared]))
+    if options.json:
+        _print_json(
+            {
+                "metrics": [
+                    {"name": metric.name, "kind": metric.kind, **metric.describe()} for metric in chosen
+                ]
+            }
+        )
+    elif options.markdown:
+        print(reference.markdown(chosen), end="")
+    else:
+        for page in map(reference.explanation, named) if named else [reference.listing(chosen)]:
+            terminal.show(page)
+    return 0
+
+
+def chords(options: Namespace) -> int:
+    try:
+        found = earmark.midi.recognize_chords(options.file, method=options.method)
+    except (InputError, Undefined) as error:
+        raise InputError(f"{options.file}: {error}") from error
+    for start, end, label in found:
+        print(f"{start:.6f}\t{end:.6f}\t{label}")
+    if not found:
+        print(f"earmark: {options.file} has no pitched notes", file=sys.stderr)
+    return 0
+
+
+def models(options: Namespace) -> int:
+    from earmark.models.catalogue import CATALOGUE
+    from earmark.output import terminal
+
+    for name in options.names:
+        if name not in CATALOGUE:
+            raise UsageError(f"unknown model {name!r}; choose from {', '.join(CATALOGUE)}")
+    if options.local and (options.action != "fetch" or len(options.names) != 1):
+        raise UsageError("--from goes with one model: earmark models fetch NAME --from FILE")
+    chosen = [CATALOGUE[name] for name in options.names or CATALOGUE]
+    if options.action == "list":
+        rows = [
+            {
+                "name": w.name,
+                "used by": w.used_by,
+                "licence": w.licence,
+                "installed": w.installed(),
+                "path": str(w.path),
+            }
+            for w in chosen
+        ]
+        if options.json:
+            _print_json({"models": rows})
+            return 0
+        grid = terminal.table(list(rows[0]))
+        for row in rows:
+            grid.add_row(
+                *(terminal.plain({True: "yes", False: "no"}.get(cell, cell)) for cell in row.values())
+            )  # type: ignore[arg-type]
+        terminal.show(grid)
+        return 0
+    failures = 0
+    for weights in chosen:
+        try:
+            if options.action == "path":
+                print(weights.path)
+                continue
+            if options.action == "fetch":
+                weights.install(Path(options.local) if options.local else None)
+            if not weights.installed() and options.names:
+                raise Undefined("not installed")
+            print(f"{weights.name}: {weights.verify() if weights.installed() else 'not installed'}")
+        except Undefined as reason:
+            failures += 1
+            print(f"earmark: {weights.name}: {reason}", file=sys.stderr)
+    return 0 if not failures else 2 if failures == len(chosen) else 1
+
+
+def demo(options: Namespace) -> int:
+    import tempfile
+
+    from earmark.demo import write_example
+
+    os.environ["EARMARK_OFFLINE"] = "1"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(options.keep or scratch) / "midi"
+        story = write_example("midi", folder)
+        if not options.json:
+            print(f"{story}\n$ earmark eval midi/generated --ref midi/reference\n")
+        _deliver(earmark.evaluate(folder / "generated", ref=folder / "reference"), options)
+    return 0
+
+
+def _keywords(options: Namespace) -> dict[str, Any]:
+    """Flags mirror the keywords of the Python functions."""
+    return {name: value for name, value in vars(options).items() if name not in ("command", "json", "out")}
+
+
+def _deliver(result: "Document", options: Namespace) -> None:
+    """Print, and then save, so that a failure of either does not lose the other."""
+    try:
+        if options.json:
+            _print_json(result.to_dict())
+        else:
+            from earmark.output import terminal
+
+            terminal.show(result)
+    finally:
+        if options.out:
+            result.save(options.out)
+
+
+def _print_json(document: dict[str, Any]) -> None:
+    from earmark.output.files import write_json
+
+    write_json(document, sys.stdout)

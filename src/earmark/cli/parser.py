@@ -1,0 +1,79 @@
+"""The commands and their flags."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import fields
+
+from earmark.cli import commands, smg
+from earmark.core.settings import Settings
+from earmark.version import __version__
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="earmark", description="Evaluate generated music: MIDI, audio and rhythm-game charts."
+    )
+    parser.add_argument("--version", action="version", version=f"earmark {__version__}")
+    parser.set_defaults(command=None)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def add(name: str, command: Callable[[Namespace], int], summary: str) -> ArgumentParser:
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(command=command)
+        return subparser
+
+    evaluate = add("eval", commands.evaluate, "score a file or folder, alone or against a reference")
+    evaluate.add_argument("generated", help="a file, or a folder that is searched recursively")
+    evaluate.add_argument("--ref", help="the reference file or folder; items pair by name")
+    _add_output(evaluate)
+    _add_run(evaluate)
+
+    metrics = add("metrics", commands.metrics, "list the metrics, or explain one")
+    metrics.add_argument("name", nargs="?", help="a metric, family or kind")
+    metrics.add_argument("--json", action="store_true", help="print the declarations as JSON")
+    metrics.add_argument("--markdown", action="store_true", help="print the metric reference")
+
+    chords = add("chords", commands.chords, "print a MIDI file's chords: start, end and Harte label")
+    chords.add_argument("file")
+    chords.add_argument("--method", choices=("dp", "viterbi"), default="dp", help="by half beat, or by bar")
+
+    models = add("models", commands.models, "list, fetch, verify and locate weights")
+    models.add_argument("action", nargs="?", default="list", choices=("list", "fetch", "verify", "path"))
+    models.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    models.add_argument("--from", dest="local", metavar="FILE", help="fetch from a copy of the download")
+    models.add_argument("--json", action="store_true", help="print the list as JSON")
+
+    demo = add("demo", commands.demo, "run the main job on built-in music, offline")
+    demo.add_argument("--keep", metavar="DIR", help="write the demo's files here, to try other commands on")
+    _add_output(demo)
+
+    smg.add_flags(add("smg", smg.run, "smg-eval's flags and JSON keys, with earmark's values"))
+    return parser
+
+
+def _add_output(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
+    parser.add_argument("--out", metavar="DIR", help="save report.json and items.csv here")
+
+
+def _add_run(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--only", metavar="A,B", action="append", help="compute only these metrics or families"
+    )
+    parser.add_argument(
+        "--kind", choices=("midi", "chart", "audio"), help="for a folder that holds several kinds"
+    )
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="worker processes (default: all cores for a long run)"
+    )
+    group = parser.add_argument_group("settings")
+    for entry in fields(Settings):
+        choices = entry.metadata["choices"]
+        group.add_argument(
+            f"--{entry.name.replace('_', '-')}",
+            type=entry.metadata["type"],
+            metavar="{" + ",".join(choices) + "}"
+            if isinstance(choices, tuple)
+            else entry.name.split("_")[-1].upper(),
+            help=entry.metadata["help"] + ("" if entry.default is None else f" (default: {entry.default})"),
+        )

@@ -1,0 +1,1 @@
+"""The types that every kind shares. Nothing here imports a kind."""

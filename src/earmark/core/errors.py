@@ -1,0 +1,26 @@
+"""The exceptions that earmark raises on purpose."""
+
+
+class EarmarkError(Exception):
+    """The root of earmark's exceptions. Its message is written for the user."""
+
+
+class UsageError(EarmarkError, ValueError):
+    """The request itself is wrong, so nothing can be done."""
+
+
+class InputError(EarmarkError, ValueError):
+    """One file or object cannot be read. A run lists it as a problem and goes on."""
+
+
+class Undefined(EarmarkError):
+    """A value does not exist. The message is the reason shown beside the null."""
+
+
+def explain(error: BaseException) -> str:
+    """One line on what went wrong, for any exception."""
+    if isinstance(error, EarmarkError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,19 @@
+"""A progress bar that appears only where a person is watching."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(label: str, total: int | None, *, show: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yields a function that advances the bar. The bar is on standard error and vanishes at the end."""
+    if not show or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield lambda steps: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda steps: bar.advance(task, steps)

@@ -1,0 +1,100 @@
+"""Where metrics are declared and looked up."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from typing import get_args
+
+from earmark.core.arrays import Array
+from earmark.core.errors import UsageError
+from earmark.core.item import Function
+from earmark.core.metric import Direction, Metric, Role, Scope, arity
+from earmark.core.settings import Settings
+
+KIND_NAMES = ("midi", "chart", "audio")
+
+_metrics: defaultdict[str, dict[str, Metric]] = defaultdict(dict)
+
+
+def metric(
+    kind: str,
+    family: str = "custom",
+    *,
+    name: str | None = None,
+    direction: Direction | None = None,
+    role: Role | None = None,
+    unit: str = "",
+    bounds: tuple[float | None, float | None] = (None, None),
+    source: str = "",
+    statistic: Callable[..., Array] | None = None,
+    model: Callable[[Settings], str] | None = None,
+    needs: tuple[str, ...] = (),
+) -> Callable[[Function], Function]:
+    """Declare the decorated function a metric. The function itself is unchanged.
+
+    It takes one item, or an item and its reference, and returns a number or raises `Undefined`.
+    Its docstring is its definition. Keyword-only parameters named after settings receive them.
+
+    kind: "midi", "chart" or "audio".
+    direction: the better way: "higher", "lower", or "zero" for a small magnitude.
+    role: "directional" (the default with a direction), "constraint" or "descriptive".
+    statistic: makes it a set metric. This function gives an array for each item; the metric
+        then takes the `Sample` of those arrays, and optionally the reference's.
+    model: makes its weights ready before a run, and returns their label for the signature.
+    needs: what a run must be given for it, from the keys of `earmark.run.plan.NEEDS`.
+    """
+    role = role or ("directional" if direction else "descriptive")
+    for value, allowed in (
+        (kind, KIND_NAMES),
+        (role, get_args(Role)),
+        (direction, (None, *get_args(Direction))),
+    ):
+        if value not in allowed:
+            raise UsageError(f"{value!r} is not one of {', '.join(map(str, allowed))}")
+    if (role == "descriptive") != (direction is None):
+        raise UsageError("a metric has a direction exactly when it is not descriptive")
+
+    def declare(function: Function) -> Function:
+        if arity(function) not in (1, 2):
+            raise UsageError(f"{function.__name__} must take an item, or an item and its reference")
+        scope: Scope = "set" if statistic else "pair" if arity(function) == 2 else "item"
+        register(
+            Metric(
+                name=name or function.__name__,
+                kind=kind,
+                family=family,
+                scope=scope,
+                role=role,
+                direction=direction,
+                unit=unit,
+                bounds=bounds,
+                source=source,
+                definition=inspect.getdoc(function) or "",
+                function=function,
+                statistic=statistic,
+                model=model,
+                needs=needs,
+            )
+        )
+        return function
+
+    return declare
+
+
+def register(new: Metric) -> None:
+    """Add a metric. Users may redefine their own, as a notebook does, but not a built-in one."""
+    old = _metrics[new.kind].get(new.name)
+    if old is not None and is_built_in(old.function) != is_built_in(new.function):
+        raise UsageError(f"{new.name!r} is a built-in {new.kind} metric; give yours another name")
+    _metrics[new.kind][new.name] = new
+
+
+def is_built_in(function: Callable[..., object]) -> bool:
+    return (function.__module__ or "").startswith("earmark.")
+
+
+def registered(kind: str) -> list[Metric]:
+    """A kind's metrics by family, built-in ones first. The kind must have been loaded."""
+    declared = sorted(_metrics[kind].values(), key=lambda entry: not is_built_in(entry.function))
+    families = list(dict.fromkeys(entry.family for entry in declared))
+    return sorted(declared, key=lambda entry: families.index(entry.family))

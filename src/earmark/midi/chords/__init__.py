@@ -1,0 +1,44 @@
+"""Chord recognition: `dp` labels half beats and `viterbi` labels bars, from one vocabulary."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from earmark.core.arrays import Array, run_starts
+from earmark.core.settings import Settings
+from earmark.midi.chords import dp, viterbi, vocabulary
+from earmark.midi.piece import Piece, last_end
+from earmark.midi.readers import read
+from earmark.midi.timebase import bars, beats, seconds
+
+__all__ = ["Chord", "chords_by_step", "dp", "recognize_chords", "viterbi", "vocabulary"]
+
+
+class Chord(NamedTuple):
+    """A Harte label, or N for no chord, and its span in seconds."""
+
+    start: float
+    end: float
+    label: str
+
+
+def chords_by_step(piece: Piece, method: str) -> Array:
+    """The chord at the start of each beat ("dp") or of each bar ("viterbi"), as vocabulary indices."""
+    return dp.frame_chords(piece)[::2] if method == "dp" else viterbi.bar_chords(piece)
+
+
+def recognize_chords(source: Any, *, method: str = "dp") -> list[Chord]:
+    """The chords of a piece, from time 0 to the end of the beat or bar in which its last pitched note ends."""
+    Settings.of(method=method)
+    piece = read(source)
+    if not last_end(piece):
+        return []
+    if method == "dp":
+        chords, ruler, step = dp.frame_chords(piece), beats(piece), 0.5
+    else:
+        chords, ruler, step = viterbi.bar_chords(piece), bars(piece), 1.0
+    changes = run_starts(chords).nonzero()[0]
+    times = seconds(piece, ruler.ticks(step * np.append(changes, len(chords)))).tolist()
+    return [
+        Chord(times[i], times[i + 1], vocabulary.LABELS[chord]) for i, chord in enumerate(chords[changes])
+    ]

@@ -1,0 +1,71 @@
+"""What several MIDI metrics count in the same way."""
+
+import numpy as np
+
+from earmark.core.arrays import Array, count_table, run_starts
+from earmark.core.item import feature
+from earmark.midi.piece import MAX_TICK, Piece, pitched, some_pitched
+from earmark.midi.timebase import onsets_in_bars
+
+_PITCH_CLASS = np.arange(128) % 12
+
+
+@feature
+def pitch_classes(piece: Piece) -> Array:
+    """The class of each pitched note."""
+    return _PITCH_CLASS[pitched(piece).pitch]
+
+
+@feature
+def pitch_counts(piece: Piece) -> Array:
+    return np.bincount(pitched(piece).pitch, minlength=128)
+
+
+@feature
+def class_counts(piece: Piece) -> Array:
+    return np.bincount(pitch_classes(piece), minlength=12)
+
+
+def counts_by_bar(piece: Piece, columns: Array, width: int) -> Array:
+    """Pitched onsets counted by column, with a row for each bar that has any."""
+    some_pitched(piece)
+    row = run_starts(onsets_in_bars(piece)[0]).cumsum()
+    return count_table(row - 1, columns, (row[-1], width)).astype(float)
+
+
+@feature
+def classes_by_bar(piece: Piece) -> Array:
+    return counts_by_bar(piece, pitch_classes(piece), 12)
+
+
+def covered(start: Array, end: Array) -> int:
+    """The length of the union of half-open spans that are sorted by start."""
+    if not len(start):
+        return 0
+    reach = np.maximum.accumulate(end)
+    gaps = start[1:] - reach[:-1]
+    return int(reach[-1] - start[0] - np.maximum(gaps, 0).sum())
+
+
+@feature
+def voices(piece: Piece) -> tuple[Array, Array]:
+    """The sorted starts and sorted ends of spans in which each sounding pitch counts once."""
+    notes = some_pitched(piece)
+    lane = notes.pitch << 32
+    start, end = lane | notes.start, lane | notes.end
+    start.sort()
+    end.sort()
+    np.maximum(start[1:], end[:-1], out=start[1:])
+    start &= MAX_TICK
+    end &= MAX_TICK
+    start.sort()
+    end.sort()
+    return start, end
+
+
+def time_with_voices(piece: Piece, least: int) -> int:
+    """The ticks during which at least `least` distinct pitches sound."""
+    start, end = voices(piece)
+    # That many sound from the (i + least - 1)th start to the ith end.
+    start = start[least - 1 :]
+    return covered(start, np.maximum(start, end[: len(start)]))

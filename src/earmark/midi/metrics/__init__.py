@@ -1,0 +1,8 @@
+"""The MIDI metrics, a module for each family. Each is a plain function of a `Piece`.
+
+Unless a definition says otherwise, it counts pitched notes only, in integer ticks, and logs are base 2.
+"""
+
+from earmark.midi.metrics import harmony, rhythm, quality, notes, bars, distribution  # isort: skip
+
+__all__ = ["bars", "distribution", "harmony", "notes", "quality", "rhythm"]

@@ -1,0 +1,128 @@
+"""Keys, scales and chords."""
+
+import math
+
+import numpy as np
+
+from earmark.core.arrays import entropy, unit_rows
+from earmark.core.errors import Undefined
+from earmark.core.registry import metric
+from earmark.midi.chords import chords_by_step, dp, vocabulary
+from earmark.midi.features import class_counts, classes_by_bar, covered, pitch_classes
+from earmark.midi.piece import Piece, last_end, some_pitched
+from earmark.midi.theory import QUALITIES, SCALES, key_number, parse_key, rotations, templates
+from earmark.models import chord_encoder
+
+# Krumhansl and Kessler's profiles times 100. Whole numbers keep ties between keys exact.
+_PROFILES = np.array(
+    [
+        [635, 223, 348, 233, 438, 409, 252, 519, 239, 366, 229, 288],
+        [633, 268, 352, 538, 260, 353, 254, 475, 398, 269, 334, 317],
+    ],
+    dtype=float,
+)
+_KEYS = rotations(12 * _PROFILES - _PROFILES.sum(axis=1, keepdims=True))
+_KEY_LENGTHS = np.sqrt((_KEYS**2).sum(axis=1))
+_OUT_OF_KEY = SCALES == 0
+
+_BAR_CHORD_NAMES = ("maj", "min", "dim", "aug", "7", "maj7", "min7", "dim7", "sus4", "sus2")
+_BAR_CHORDS = templates(QUALITIES[name] for name in _BAR_CHORD_NAMES).T.copy()
+_TWELVE_OVER_SIZE = 12 / _BAR_CHORDS.sum(axis=0)
+
+
+@metric("midi", "harmony", unit="bits", bounds=(0, math.log2(12)), source="Wu and Yang 2020")
+def pce(piece: Piece) -> float:
+    """Entropy of the note counts by pitch class."""
+    some_pitched(piece)
+    return entropy(class_counts(piece))
+
+
+@metric("midi", "harmony", bounds=(0, 1), source="Mogren 2016")
+def sc(piece: Piece) -> float:
+    """Share of notes in the major or minor scale that holds most of them."""
+    return (SCALES @ class_counts(piece)).max() / len(some_pitched(piece).pitch)
+
+
+@metric("midi", "harmony", bounds=(0, 1), source="Dong et al. 2018")
+def pisr(piece: Piece, *, root: int = 0, mode: str = "major") -> float:
+    """Share of notes in the scale that `root` and `mode` name. Minor is natural minor."""
+    notes = some_pitched(piece)
+    return SCALES[key_number(root, mode)] @ class_counts(piece) / len(notes.pitch)
+
+
+@metric("midi", "harmony", bounds=(0, 1), source="Zhu et al. 2025")
+def ook(piece: Piece, *, key: str | None = None, steps_a_quarter: int = 4) -> float:
+    """Share of sixteenth steps that an out-of-key note overlaps.
+
+    The steps run from the one with the first onset to the one with the last note end. Unless `key`
+    is given, it is the Krumhansl-Kessler profile that correlates best with the time in each class.
+    """
+    notes, classes = some_pitched(piece), pitch_classes(piece)
+    lengths = notes.end - notes.start
+    time_in_class = np.bincount(classes, lengths, 12)
+    if not time_in_class.any():
+        raise Undefined("no pitched note has a length")
+    number = (_KEYS @ time_in_class / _KEY_LENGTHS).argmax() if key is None else parse_key(key)
+    outside = _OUT_OF_KEY[number][classes] & (lengths > 0)
+    first = notes.start[outside] * steps_a_quarter // piece.resolution
+    last = -(notes.end[outside] * -steps_a_quarter // piece.resolution)
+    begin = int(notes.start[0]) * steps_a_quarter // piece.resolution
+    end = -(last_end(piece) * -steps_a_quarter // piece.resolution)
+    return covered(first, last) / (end - begin)
+
+
+@metric("midi", "harmony", unit="bits", bounds=(0, math.log2(120)), source="Yeh et al. 2020")
+def che(piece: Piece) -> float:
+    """Entropy of the bars' chords, by root and type.
+
+    A bar's chord is the first of 120 templates with the best cosine to its onset counts by pitch
+    class. A bar whose best cosine is under 0.5 has no chord and is left out.
+    """
+    counts = classes_by_bar(piece)
+    fit = (counts @ _BAR_CHORDS) ** 2 * _TWELVE_OVER_SIZE
+    has_chord = fit.max(axis=1) >= 3 * np.einsum("ij,ij->i", counts, counts)
+    labels = fit.argmax(axis=1)[has_chord]
+    if not len(labels):
+        raise Undefined("no bar has a chord")
+    return entropy(np.bincount(labels))
+
+
+@metric("midi", "harmony", direction="higher", bounds=(0, 1), source="Ren et al. 2020; Zhu et al. 2025")
+def ca(piece: Piece, ref: Piece, *, method: str = "dp") -> float:
+    """Share of beats whose chord has the reference's root and family (major or minor).
+
+    It runs over the longer piece; the shorter has no chord there. With `method="viterbi"` it
+    counts bars. A piece without any chord scores 0 against one that has some.
+    """
+    ours, theirs = (vocabulary.ROOT_AND_FAMILY[chords_by_step(side, method)] for side in (piece, ref))
+    if not ours.any() and not theirs.any():
+        raise Undefined("neither piece has a chord")
+    if not ours.any():
+        return 0.0
+    shorter, longer = sorted((ours, theirs), key=len)
+    agreed = np.count_nonzero(shorter == longer[: len(shorter)])
+    return (agreed + np.count_nonzero(longer[len(shorter) :] == vocabulary.NO_CHORD)) / len(longer)
+
+
+@metric(
+    "midi",
+    "harmony",
+    direction="higher",
+    bounds=(-1, 1),
+    source="Wang et al. 2020",
+    model=chord_encoder.prepare,
+)
+def cs(piece: Piece, ref: Piece, *, chord_weights: str | None = None) -> float:
+    """Mean cosine between the chord embeddings of the 8-beat segments that both pieces have.
+
+    The embedding is PolyDis's chord encoder, given the chord at the middle of each beat.
+    """
+    ours, theirs = dp.frame_chords(piece)[1::2], dp.frame_chords(ref)[1::2]
+    count = min(len(ours), len(theirs)) // 8
+    if not count:
+        raise Undefined(("" if len(ours) < 8 else "the reference is ") + "shorter than 8 beats")
+    segments = np.concatenate([ours[: 8 * count], theirs[: 8 * count]]).reshape(-1, 8)
+    embeddings = unit_rows(
+        chord_encoder.encode(segments, vocabulary.POLYDIS_INPUT, chord_weights).astype(float)
+    )
+    return np.clip((embeddings[:count] * embeddings[count:]).sum() / count, -1, 1)

@@ -1,0 +1,1 @@
+"""Pretrained weights, and the networks that run them."""

@@ -1,0 +1,106 @@
+"""Weights that are fetched on first use, checked against a pinned hash, and kept as plain arrays."""
+
+import hashlib
+import os
+import sys
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from earmark.core.arrays import Array
+from earmark.core.errors import EarmarkError, Undefined, explain
+from earmark.core.files import models_folder, replacing
+
+
+class Unavailable(Undefined):
+    """Weights cannot be had. The message says how to get them."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """
+    source: the URL of the download, or "project/archive" for a published Python package.
+    sha256: the download's hash, or the start of it.
+    convert: the arrays in the downloaded bytes.
+    """
+
+    name: str
+    used_by: str
+    licence: str
+    source: str
+    sha256: str
+    convert: Callable[[bytes], dict[str, Array]]
+
+    @property
+    def path(self) -> Path:
+        return models_folder() / f"{self.name}-{self.sha256[:8]}.npz"
+
+    @property
+    def label(self) -> str:
+        """Its entry in a signature."""
+        return f"{self.name}:{self.sha256[:8]}"
+
+    def installed(self) -> bool:
+        return self.path.exists()
+
+    def verify(self) -> str:
+        """Check the stored copy, and say what was checked. Raises `Unavailable` if it is damaged."""
+        self._read()
+        return "checksums match"
+
+    def load(self) -> dict[str, Array]:
+        """The arrays, fetched first if they are absent or damaged."""
+        try:
+            return self._read()
+        except Unavailable as fault:
+            if self.installed():
+                print(f"earmark: {fault}", file=sys.stderr)
+        return self.fetch()
+
+    def install(self, local: Path | None = None) -> None:
+        """Have a sound copy stored."""
+        if local is None:
+            self.load()
+        else:
+            self.fetch(local)
+
+    def fetch(self, local: Path | None = None) -> dict[str, Array]:
+        """Download the weights, or take the same download from a local file, and store them."""
+        from earmark.models.download import download
+
+        try:
+            if local is None and is_offline():
+                raise EarmarkError("downloads are off")
+            data = local.read_bytes() if local else download(self.source, f"{self.name} ({self.licence})")
+            if not hashlib.sha256(data).hexdigest().startswith(self.sha256):
+                raise EarmarkError(
+                    "the file is cut short or is another file: its SHA-256 is not the pinned one"
+                )
+        except (EarmarkError, OSError) as error:
+            raise Unavailable(
+                f"the {self.name} weights are not installed ({explain(error)}); when online, run "
+                f"`earmark models fetch {self.name}`, or add `--from {self.source.rpartition('/')[2]}`"
+            ) from error
+        arrays = self.convert(data)
+        try:
+            with replacing(self.path) as temporary, temporary.open("wb") as file:
+                np.savez(file, allow_pickle=False, **arrays)
+        except OSError as error:
+            print(f"earmark: cannot keep {self.path} ({explain(error)}); set EARMARK_MODELS", file=sys.stderr)
+        return arrays
+
+    def _read(self) -> dict[str, Array]:
+        try:
+            with self.path.open("rb") as file, np.load(file) as stored:
+                return dict(stored)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise Unavailable(
+                f"{self.path} is damaged ({explain(error)}), so it must be fetched again"
+            ) from error
+
+
+def is_offline() -> bool:
+    return os.environ.get("EARMARK_OFFLINE", "0") not in ("", "0")

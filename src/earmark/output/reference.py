@@ -1,0 +1,72 @@
+"""The metric declarations, as a listing, an explanation and the Markdown reference."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from earmark.core.metric import Metric
+from earmark.output import terminal
+from earmark.output.wording import first_sentence, role
+
+_SCOPES = {"item": "each item", "pair": "each item and its reference", "set": "the whole set"}
+
+
+def listing(metrics: Sequence[Metric]) -> RenderableType:
+    tables = []
+    for kind, group in groupby(metrics, key=lambda metric: metric.kind):
+        declared = {metric.name: metric.describe() for metric in group}
+        cells = {
+            name: [entry["scope"], first_sentence(entry["definition"])] for name, entry in declared.items()
+        }
+        tables.append(
+            terminal.by_family(terminal.table([kind, "scope", "what it measures"]), declared, cells)
+        )
+    return Group(
+        *(part for table in tables for part in (table, Text())), Text("`earmark metrics NAME` explains one.")
+    )
+
+
+def explanation(metric: Metric) -> RenderableType:
+    facts = [terminal.plain(f"{label}: {value}") for label, value in _facts(metric)]
+    heading = terminal.plain(f"{metric.name} ({metric.kind}, {metric.family})", "bold")
+    return Group(heading, *map(terminal.plain, _paragraphs(metric)), Text(), *facts, Text())
+
+
+def markdown(metrics: Sequence[Metric]) -> str:
+    lines = [
+        "# Metric reference",
+        "",
+        "Generated from the metrics' declarations by `earmark metrics --markdown`.",
+    ]
+    for (kind, family), group in groupby(metrics, key=lambda metric: (metric.kind, metric.family)):
+        lines += ["", f"## {kind}: {family}"]
+        for metric in group:
+            lines += ["", f"### `{metric.name}`", "", " ".join(_paragraphs(metric)), ""]
+            lines += [f"- {label}: {value}" for label, value in _facts(metric)]
+    return "\n".join(lines) + "\n"
+
+
+def _paragraphs(metric: Metric) -> list[str]:
+    return [" ".join(paragraph.split()) for paragraph in metric.definition.split("\n\n")]
+
+
+def _facts(metric: Metric) -> Iterator[tuple[str, str]]:
+    yield "Role", role(metric.describe())
+    yield "Computed on", _SCOPES[metric.scope]
+    low, high = (None if bound is None else f"{bound:.4g}" for bound in metric.bounds)
+    limits = (
+        f"{low} to {high}"
+        if low and high
+        else f"{low} or more"
+        if low
+        else f"at most {high}"
+        if high
+        else "any"
+    )
+    yield "Range", limits + (f" ({metric.unit})" if metric.unit else "")
+    if metric.options:
+        yield "Settings", ", ".join(f"`--{name.replace('_', '-')}`" for name in dict.fromkeys(metric.options))
+    if metric.source:
+        yield "Source", metric.source

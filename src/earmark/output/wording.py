@@ -1,0 +1,40 @@
+"""How numbers, names and directions are written, in every kind of output."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+NOTHING = "-"
+ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", None: ""}
+
+
+def number(value: float | None) -> str:
+    """About four significant digits, without an exponent at everyday sizes."""
+    if value is None:
+        return NOTHING
+    size = abs(value)
+    if 1e-12 < size < 0.0005 or size >= 1e9:
+        return f"{value:.1e}"
+    return f"{value:z.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+
+
+def span(limits: Sequence[float] | None) -> str:
+    return NOTHING if limits is None else f"{number(limits[0])} to {number(limits[1])}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """A user's text with control characters spelt out, so that a file name cannot steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def role(declaration: Mapping[str, Any]) -> str:
+    better = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
+    direction = better.get(declaration["direction"])
+    return declaration["role"] + (f", {direction}" if direction else "")
+
+
+def first_sentence(definition: str) -> str:
+    return " ".join(definition.partition("\n\n")[0].split()).split(". ")[0].rstrip(".")

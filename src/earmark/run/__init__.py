@@ -1,0 +1,1 @@
+"""From files to values: finding, pairing, planning and running."""

@@ -1,0 +1,121 @@
+"""What a run will compute, settled once before any file is read."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from earmark.core import registry
+from earmark.core.errors import Undefined, UsageError
+from earmark.core.kind import Kind
+from earmark.core.metric import Metric, with_settings
+from earmark.core.settings import Settings, unknown
+from earmark.version import __version__
+
+# What a metric can need, and the reason given when the run lacks it.
+NEEDS = {
+    "ref": "no reference was given",
+    "pairs": "no name in the reference matches, so it is used as an unpaired set",
+}
+# Metrics that lack one of these are left out unless they are asked for.
+_OPTIONAL = {"ref"}
+# These appear in the signature through the label of what they load.
+_UNSIGNED = {"chord_weights"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`unavailable` gives the reason for each metric that will be null throughout."""
+
+    kind: Kind
+    settings: Settings
+    metrics: tuple[Metric, ...]
+    unavailable: dict[str, str]
+    signature: str
+
+    @cached_property
+    def steps(self) -> list[tuple[str, Callable[..., float] | None, bool]]:
+        """Each item's values: the name, the function (None if unavailable), and whether it takes a reference."""
+        return [
+            (
+                m.name,
+                None if m.name in self.unavailable else with_settings(m.function, self.settings),
+                m.needs_partner,
+            )
+            for m in self.metrics
+            if m.scope != "set"
+        ]
+
+    @cached_property
+    def runnable(self) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.name not in self.unavailable]
+
+    @property
+    def seconds(self) -> float:
+        """A rough time for one file."""
+        return self.kind.seconds * (10 if any(metric.model for metric in self.runnable) else 1)
+
+
+def make_plan(
+    kind: Kind, settings: Settings, only: str | Iterable[str] | None, given: Collection[str]
+) -> Plan:
+    """Choose the metrics and make their models ready. `given` holds the keys of NEEDS that the run has."""
+    kind.check(settings)
+    chosen, named = select(kind.name, only)
+    metrics, unavailable = [], {}
+    for metric in chosen:
+        lacking = [need for need in _needs(metric) if need not in given]
+        if _OPTIONAL.isdisjoint(lacking) or metric.name in named:
+            metrics.append(metric)
+            if lacking:
+                unavailable[metric.name] = NEEDS[lacking[0]]
+
+    labels = []
+    for model in dict.fromkeys(metric.model for metric in metrics if metric.name not in unavailable):
+        try:
+            labels += [model(settings)] if model else []
+        except Undefined as reason:
+            unavailable = {
+                metric.name: str(reason) for metric in metrics if metric.model is model
+            } | unavailable
+
+    options = dict.fromkeys(
+        name for metric in metrics if metric.name not in unavailable for name in metric.options
+    )
+    values = {name: getattr(settings, name) for name in options if name not in _UNSIGNED}
+    signed = [f"{name}:{'auto' if value is None else value}" for name, value in values.items()]
+    signature = "|".join([f"earmark:{__version__}", kind.name, *signed, *labels])
+    return Plan(kind, settings, tuple(metrics), unavailable, signature)
+
+
+def select(kind: str, only: str | Iterable[str] | None) -> tuple[list[Metric], set[str]]:
+    """The metrics that `only` picks by name or family, and the names of those asked for outright."""
+    declared = registry.registered(kind)
+    if only is None:
+        return declared, set()
+    wanted = {
+        name.strip().lower()
+        for text in ([only] if isinstance(only, str) else only)
+        for name in text.split(",")
+    } - {""}
+    known = {name.lower() for metric in declared for name in (metric.name, metric.family)}
+    if strangers := sorted(wanted - known):
+        raise UsageError(
+            unknown(f"{kind} metric or family", strangers[0], known) + " (see `earmark metrics`)"
+        )
+    if not wanted:
+        raise UsageError("--only names no metric")
+    chosen = [
+        metric for metric in declared if not wanted.isdisjoint((metric.name.lower(), metric.family.lower()))
+    ]
+    whole_families = {metric.family for metric in chosen} - {
+        metric.family for metric in chosen if not _needs(metric)
+    }
+    return chosen, {
+        metric.name for metric in chosen if metric.name.lower() in wanted or metric.family in whole_families
+    }
+
+
+def _needs(metric: Metric) -> tuple[str, ...]:
+    if metric.needs_partner:
+        return ("ref", "pairs", *metric.needs)
+    return ("ref", *metric.needs) if metric.needs_reference_set else metric.needs

@@ -1,0 +1,137 @@
+"""From what the user names (a folder, files, objects) to a list of sources with ids."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from numbers import Number
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from earmark.core.errors import UsageError, explain
+from earmark.kinds import SUFFIXES, kind_of_object, load_kind
+
+
+class Problem(NamedTuple):
+    path: str
+    message: str
+
+
+class Source(NamedTuple):
+    """
+    stem: the path below the folder without its extension, or an object's key or position.
+    suffix: a file's extension as it is written.
+    value: a path, or the object itself.
+    """
+
+    stem: str
+    suffix: str
+    value: Any
+
+    @property
+    def name(self) -> str:
+        return self.stem + self.suffix
+
+    @property
+    def path(self) -> str | None:
+        return self.value if isinstance(self.value, str) else None
+
+
+class Listing(NamedTuple):
+    """Everything found in one argument, before it is narrowed to a kind."""
+
+    label: str
+    sources: list[Source]
+    problems: list[Problem]
+    is_folder: bool = False
+    is_single: bool = False
+
+    def of(self, suffixes: Collection[str]) -> list[Source]:
+        """A folder's files with these extensions. What the user named outright is always kept."""
+        return [source for source in self.sources if not self.is_folder or source.suffix.lower() in suffixes]
+
+
+def list_sources(given: Any) -> Listing:
+    """List a folder, a file, an object, or a list or mapping of files and objects."""
+    if isinstance(given, str | os.PathLike):
+        if not os.fspath(given):
+            raise UsageError("the path is empty")
+        path = Path(given).expanduser()
+        if path.is_dir():
+            problems: list[Problem] = []
+            files = sorted(_walk(str(path), "", problems, frozenset()), key=lambda source: source[:2])
+            return Listing(str(given), files, problems, is_folder=True)
+        if not os.path.lexists(path):
+            raise UsageError(f"{given}: no such file or folder")
+        return Listing(str(given), [Source(path.stem, path.suffix, str(path))], [], is_single=True)
+    if _is_one_object(given):
+        return Listing("the input", [Source("0", "", given)], [], is_single=True)
+    if isinstance(given, Mapping):
+        return Listing("the input", [Source(str(key), "", _plain(value)) for key, value in given.items()], [])
+    values = [_plain(value) for value in given]
+    if values and all(isinstance(value, str) for value in values):
+        paths = [Path(value).absolute() for value in values]
+        root = os.path.commonpath([path.parent for path in paths])
+        stems = [path.relative_to(root).with_suffix("").as_posix() for path in paths]
+        sources = [
+            Source(stem, path.suffix, value) for stem, path, value in zip(stems, paths, values, strict=True)
+        ]
+        return Listing("the input", list({source.name: source for source in sources}.values()), [])
+    return Listing("the input", [Source(str(index), "", value) for index, value in enumerate(values)], [])
+
+
+def _plain(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _is_one_object(given: Any) -> bool:
+    """Note columns and rows of numbers are containers too, but each is one item."""
+    if isinstance(given, Mapping):
+        return {"start", "pitch"} <= given.keys()
+    if isinstance(given, list | tuple):
+        first = given[0] if given else None
+        return isinstance(first, list | tuple) and bool(first) and isinstance(first[0], Number)
+    return (
+        isinstance(given, bytes | bytearray | memoryview)
+        or hasattr(given, "__array__")
+        or not isinstance(given, Iterable)
+    )
+
+
+def _walk(folder: str, prefix: str, problems: list[Problem], above: frozenset[str]) -> Iterator[Source]:
+    real = os.path.realpath(folder)
+    if real in above:  # A link back to a parent.
+        return
+    try:
+        with os.scandir(folder) as scan:
+            entries = [entry for entry in scan if not entry.name.startswith(".")]
+    except OSError as error:
+        problems.append(Problem(prefix or folder, f"the folder cannot be listed: {explain(error)}"))
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", problems, above | {real})
+        else:
+            stem, dot, suffix = entry.name.rpartition(".")
+            if dot:
+                yield Source(prefix + stem, dot + suffix, entry.path)
+
+
+def choose_kind(listing: Listing, named: str | None) -> str:
+    """The kind that the user named, or the one that the listing holds."""
+    if named is not None:
+        return load_kind(named).name
+    kind_of_suffix = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
+    found: Counter[str] = Counter()
+    for source in listing.sources:
+        if source.path is None:
+            found[kind_of_object(source.value)] += 1
+        elif kind := kind_of_suffix.get("." + source.path.rpartition(".")[2].lower()):
+            found[kind] += 1
+    if len(found) > 1:
+        mix = " and ".join(f"{count} {kind}" for kind, count in sorted(found.items()))
+        raise UsageError(f"{listing.label} holds {mix} files; choose one with --kind")
+    if not found:
+        raise UsageError(
+            f"{listing.label}: found nothing to evaluate (looked for {' '.join(kind_of_suffix)})"
+        )
+    return next(iter(found))
