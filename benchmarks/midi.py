@@ -54,9 +54,21 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
         yield ratio(work, peer_name, cpu_seconds(peer, inputs), ours, target)
 
     theirs = shell("smg-eval", "-m", files[0], repeats=5).wall
-    yield ratio("One MIDI file from the shell (wall time)", "smg-eval", theirs, shell("earmark", "eval", files[0], repeats=5).wall, 5)
+    yield ratio(
+        "One MIDI file from the shell (wall time)",
+        "smg-eval",
+        theirs,
+        shell("earmark", "eval", files[0], repeats=5).wall,
+        5,
+    )
 
     by_size = sorted(files_in(long or folder, SUFFIXES["midi"]), key=lambda file: file.stat().st_size)
     minutes = earmark.midi.recognize_chords(by_size[-1])[-1].end / 60
     used = shell("earmark", "eval", by_size[-1], "--ref", by_size[-2 % len(by_size)])
-    yield Row(f"All metrics on the largest pair ({minutes:.0f} minutes)", "", duration(used.wall), f"{used.megabytes:.0f} MB", "300 MB")
+    yield Row(
+        f"All metrics on the largest pair ({minutes:.0f} minutes)",
+        "",
+        duration(used.wall),
+        f"{used.megabytes:.0f} MB",
+        "300 MB",
+    )

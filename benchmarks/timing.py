@@ -72,7 +72,13 @@ def duration(seconds: float) -> str:
 
 
 def ratio(work: str, peer_name: str, peer: float, ours: float, target: float) -> Row:
-    return Row(work, f"{peer_name} {duration(peer)}", duration(ours), f"{peer / ours:.{0 if peer > 20 * ours else 1}f}x", f"{target:g}x")
+    return Row(
+        work,
+        f"{peer_name} {duration(peer)}",
+        duration(ours),
+        f"{peer / ours:.{0 if peer > 20 * ours else 1}f}x",
+        f"{target:g}x",
+    )
 
 
 def print_table(rows: Iterable[Row]) -> None:

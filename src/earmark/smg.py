@@ -44,10 +44,7 @@ class _Result:
         pieces, chosen = [read(source) for source in sources], Settings.of(**settings)
         names = [entry.name for entry in fields(cls)]
         return cls(
-            *(
-                math.nan if name == skip else _number(with_settings(_FUNCTIONS[name], chosen), *pieces)
-                for name in names
-            )
+            *(math.nan if name == skip else _number(with_settings(_FUNCTIONS[name], chosen), *pieces) for name in names)
         )
 
 
@@ -164,17 +161,13 @@ def ngram_diversity(midi_path: Any, n: int = 4) -> float:
 
 
 def onset_xor_distance(pred_path: Any, ref_path: Any, positions_per_bar: int = 16) -> float:
-    return _value(
-        "onset_xor", pred_path, ref_path, places=_between(1, 3840, positions_per_bar, "positions_per_bar")
-    )
+    return _value("onset_xor", pred_path, ref_path, places=_between(1, 3840, positions_per_bar, "positions_per_bar"))
 
 
 def note_overlap(
     pred_path: Any, ref_path: Any, onset_tolerance: float = 0.05, offset_ratio: float | None = 0.2
 ) -> float:
-    return _value(
-        "note_overlap", pred_path, ref_path, onset_tolerance=onset_tolerance, offset_ratio=offset_ratio
-    )
+    return _value("note_overlap", pred_path, ref_path, onset_tolerance=onset_tolerance, offset_ratio=offset_ratio)
 
 
 def compute_ca(pred_path: Any, ref_path: Any, method: str = "dp") -> float:
@@ -185,28 +178,19 @@ def compute_cs(
     midi1_path: Any, midi2_path: Any, weights_path: str | os.PathLike[str] | None = None, device: str = "auto"
 ) -> float:
     """`device` has no effect: the encoder runs in NumPy."""
-    return _value(
-        "cs", midi1_path, midi2_path, chord_weights=Settings.of(chord_weights=weights_path).chord_weights
-    )
+    return _value("cs", midi1_path, midi2_path, chord_weights=Settings.of(chord_weights=weights_path).chord_weights)
 
 
-def recognize_chords(
-    midi_path: Any, extra_division: int = 2, use_transition: bool = True
-) -> list[ChordInterval]:
+def recognize_chords(midi_path: Any, extra_division: int = 2, use_transition: bool = True) -> list[ChordInterval]:
     if extra_division != 2 or not use_transition:
-        raise UsageError(
-            "earmark's recogniser has only the defaults: extra_division=2 and use_transition=True"
-        )
+        raise UsageError("earmark's recogniser has only the defaults: extra_division=2 and use_transition=True")
     return chords.recognize_chords(midi_path)
 
 
 def recognize_chords_beat(
     midi_path: Any, extra_division: int = 2, use_transition: bool = True
 ) -> list[tuple[float, float, str]]:
-    return [
-        (start, end, label)
-        for start, end, label in recognize_chords(midi_path, extra_division, use_transition)
-    ]
+    return [(start, end, label) for start, end, label in recognize_chords(midi_path, extra_division, use_transition)]
 
 
 def clear_cs_model_cache() -> int:

@@ -29,7 +29,7 @@ def summarise(items: Items, names: Sequence[str]) -> dict[str, dict[str, Any]]:
     totals = SongTotals.of(value_table(items, names), songs_of(items))
     means, songs = totals.means(), totals.songs
     draws = resampled_means(totals) if songs.max(initial=0) > 1 else None
-    summary = {}
+    summary: dict[str, dict[str, Any]] = {}
     for column, name in enumerate(names):
         count = int(totals.counts[:, column].sum())
         summary[name] = {

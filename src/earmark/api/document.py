@@ -3,11 +3,12 @@
 import json
 import os
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from earmark.core.errors import UsageError, explain
-from earmark.core.files import replacing
+from earmark.core.files import save_text
 
 if TYPE_CHECKING:
     import pandas
@@ -32,27 +33,14 @@ class Document:
         frame = pandas.DataFrame(self._rows())
         if frame.empty:
             return frame
-        return frame.astype({name: float for name in frame if frame[name].isna().all()}).set_index(
-            frame.columns[0]
-        )
+        return frame.astype({name: float for name in frame if frame[name].isna().all()}).set_index(frame.columns[0])
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the result's files into a folder. Each replaces the old one whole, or not at all."""
         from earmark.output.files import write_csv, write_json
 
-        for name, write, content in (
-            ("report.json", write_json, self.to_dict()),
-            ("items.csv", write_csv, self._rows()),
-        ):
-            path = Path(folder).expanduser() / name
-            try:
-                with (
-                    replacing(path) as temporary,
-                    temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-                ):
-                    write(content, file)  # type: ignore[operator]
-            except OSError as error:
-                raise UsageError(f"cannot write {path}: {explain(error)}") from error
+        save_text(Path(folder) / "report.json", partial(write_json, self.to_dict()))
+        save_text(Path(folder) / "items.csv", partial(write_csv, self._rows()))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

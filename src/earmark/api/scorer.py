@@ -22,9 +22,7 @@ class Values(dict[str, float | None]):
 class Scorer:
     """Scores single items with settings and models that are loaded once. Arguments are as for `evaluate`."""
 
-    def __init__(
-        self, only: str | Iterable[str] | None = None, *, kind: str | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, only: str | Iterable[str] | None = None, *, kind: str | None = None, **settings: Any) -> None:
         self._only = only if only is None or isinstance(only, str) else list(only)
         self._kind = kind
         self._settings = Settings.of(**settings)

@@ -29,13 +29,7 @@ def metrics(options: Namespace) -> int:
     if not chosen:
         raise UsageError(unknown("metric", name, [metric.name for metric in declared]))
     if options.json:
-        _print_json(
-            {
-                "metrics": [
-                    {"name": metric.name, "kind": metric.kind, **metric.describe()} for metric in chosen
-                ]
-            }
-        )
+        _print_json({"metrics": [{"name": metric.name, "kind": metric.kind, **metric.describe()} for metric in chosen]})
     elif options.markdown:
         print(reference.markdown(chosen), end="")
     else:
@@ -46,7 +40,7 @@ def metrics(options: Namespace) -> int:
 
 def chords(options: Namespace) -> int:
     try:
-        found = earmark.midi.recognize_chords(options.file, method=options.method)
+        found = earmark.midi.recognize_chords(options.file, method=options.method, qualities=options.qualities)
     except (InputError, Undefined) as error:
         raise InputError(f"{options.file}: {error}") from error
     for start, end, label in found:
@@ -82,9 +76,8 @@ def models(options: Namespace) -> int:
             return 0
         grid = terminal.table(list(rows[0]))
         for row in rows:
-            grid.add_row(
-                *(terminal.plain({True: "yes", False: "no"}.get(cell, cell)) for cell in row.values())
-            )  # type: ignore[arg-type]
+            shown = row | {"installed": "yes" if row["installed"] else "no"}
+            grid.add_row(*(terminal.plain(str(cell)) for cell in shown.values()))
         terminal.show(grid)
         return 0
     failures = 0

@@ -10,9 +10,7 @@ from earmark.version import __version__
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
-        prog="earmark", description="Evaluate generated music: MIDI, audio and rhythm-game charts."
-    )
+    parser = ArgumentParser(prog="earmark", description="Evaluate generated music: MIDI, audio and rhythm-game charts.")
     parser.add_argument("--version", action="version", version=f"earmark {__version__}")
     parser.set_defaults(command=None)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -37,6 +35,8 @@ def build_parser() -> ArgumentParser:
     chords.add_argument("file")
     chords.add_argument("--method", choices=("dp", "viterbi"), default="dp", help="by half beat, or by bar")
 
+    chords.add_argument("--qualities", metavar="A,B", help="with dp, name only these, such as maj,min,7,maj7,min7")
+
     models = add("models", commands.models, "list, fetch, verify and locate weights")
     models.add_argument("action", nargs="?", default="list", choices=("list", "fetch", "verify", "path"))
     models.add_argument("names", nargs="*", metavar="NAME", help="default: all")
@@ -57,23 +57,15 @@ def _add_output(parser: ArgumentParser) -> None:
 
 
 def _add_run(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--only", metavar="A,B", action="append", help="compute only these metrics or families"
-    )
-    parser.add_argument(
-        "--kind", choices=("midi", "chart", "audio"), help="for a folder that holds several kinds"
-    )
-    parser.add_argument(
-        "--jobs", type=int, metavar="N", help="worker processes (default: all cores for a long run)"
-    )
+    parser.add_argument("--only", metavar="A,B", action="append", help="compute only these metrics or families")
+    parser.add_argument("--kind", choices=("midi", "chart", "audio"), help="for a folder that holds several kinds")
+    parser.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: all cores for a long run)")
     group = parser.add_argument_group("settings")
     for entry in fields(Settings):
         choices = entry.metadata["choices"]
         group.add_argument(
             f"--{entry.name.replace('_', '-')}",
             type=entry.metadata["type"],
-            metavar="{" + ",".join(choices) + "}"
-            if isinstance(choices, tuple)
-            else entry.name.split("_")[-1].upper(),
+            metavar="{" + ",".join(choices) + "}" if isinstance(choices, tuple) else entry.name.split("_")[-1].upper(),
             help=entry.metadata["help"] + ("" if entry.default is None else f" (default: {entry.default})"),
         )

@@ -60,9 +60,7 @@ def run(options: Namespace) -> int:
 
 def _compute(options: Namespace, reports: "list[earmark.Report]") -> dict[str, Any]:
     def evaluate(generated: str, ref: str | None, names: list[str]) -> earmark.Report:
-        reports.append(
-            earmark.evaluate(generated, ref, only=names, kind="midi", root=options.root, mode=options.mode)
-        )
+        reports.append(earmark.evaluate(generated, ref, only=names, kind="midi", root=options.root, mode=options.mode))
         return reports[-1]
 
     if bool(options.pred) != bool(options.ref) or bool(options.pred_dir) != bool(options.ref_dir):
@@ -91,9 +89,7 @@ def _chosen_names(options: Namespace) -> tuple[list[str], list[str]]:
     groups = earmark.smg.GROUPS
     families = ["harmony", "rhythm", "quality"]
     flagged = [family for family in families if getattr(options, family) or options.all_single]
-    single = [
-        name for family in (families if options.only else flagged or families) for name in groups[family]
-    ]
+    single = [name for family in (families if options.only else flagged or families) for name in groups[family]]
     paired = [*groups["pairwise"], *(groups["distribution"] if options.dist or options.only else ())]
     if not options.only:
         return single, paired
@@ -117,6 +113,4 @@ def _print_values(values: dict[str, Any]) -> None:
             print(printable(name))
             _print_values(value)
         else:
-            print(
-                f"  {name:<28} = {'undefined' if value is None else value if type(value) is int else f'{value:.4f}'}"
-            )
+            print(f"  {name:<28} = {'undefined' if value is None else value if type(value) is int else f'{value:.4f}'}")

@@ -3,11 +3,12 @@
 import os
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
-from earmark.core.errors import InputError, explain
+from earmark.core.errors import InputError, UsageError, explain
 
 
 def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
@@ -40,6 +41,18 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def save_text(path: Path, write: Callable[[TextIO], object]) -> None:
+    """Replace a file whole with what `write` puts in it, or not at all."""
+    try:
+        with (
+            replacing(path.expanduser()) as temporary,
+            temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
+            write(file)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {explain(error)}") from error
 
 
 def cache_folder() -> Path:

@@ -38,9 +38,7 @@ class Settings:
                 continue
             choices = known[name]
             if choices is not None and value not in choices:
-                allowed = (
-                    f"{choices[0]} to {choices[-1]}" if isinstance(choices, range) else ", ".join(choices)
-                )
+                allowed = f"{choices[0]} to {choices[-1]}" if isinstance(choices, range) else ", ".join(choices)
                 raise UsageError(f"{name} cannot be {value!r}; choose from {allowed}")
             chosen[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
         return cls(**chosen)

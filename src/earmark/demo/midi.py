@@ -38,6 +38,4 @@ def write(folder: Path) -> str:
     for seed in range(SONGS):
         for name, slips in (("reference", 0.0), ("generated", 0.2), ("improved", 0.08)):
             smf.write(compose(seed, slips=slips), folder / name / f"song{seed + 1:02}.mid")
-    return (
-        f"{SONGS} made-up songs, and imitations in which a fifth of the notes are wrong and a fifth are late."
-    )
+    return f"{SONGS} made-up songs, and imitations in which a fifth of the notes are wrong and a fifth are late."

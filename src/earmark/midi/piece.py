@@ -68,16 +68,12 @@ class Piece(Item):
         if len(starts) > MAX_NOTES:
             raise InputError(f"too many notes: {len(starts):,}, and the limit is {MAX_NOTES:,}")
         if not 0 < resolution <= MAX_RESOLUTION or resolution != int(resolution):
-            raise InputError(
-                f"the resolution is {resolution}; it must be 1 to {MAX_RESOLUTION} ticks a quarter"
-            )
+            raise InputError(f"the resolution is {resolution}; it must be 1 to {MAX_RESOLUTION} ticks a quarter")
         lengths = ends - starts
         if len(starts):
             # A bitwise OR is negative if any value is, and passes a power of two if any value does.
             if not 0 <= np.bitwise_or.reduce(starts | ends | lengths) <= MAX_TICK:
-                raise InputError(
-                    f"notes must lie between ticks 0 and {MAX_TICK:,}, and not end before they start"
-                )
+                raise InputError(f"notes must lie between ticks 0 and {MAX_TICK:,}, and not end before they start")
             if not 0 <= np.bitwise_or.reduce(pitches) <= 127:
                 raise InputError("pitches must be 0 to 127")
             if programs.view(np.uint64).max() > DRUMS:

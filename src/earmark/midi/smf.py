@@ -30,12 +30,10 @@ def parse(data: bytes) -> Piece:
         raise InputError("SMPTE timing has no beats or bars; save the file with ticks per quarter note")
     if division == 0 or header_size < 6:
         raise InputError("damaged header: it gives no ticks per quarter note")
-    tracks = [_restate_status(track) for track in _tracks(data, 8 + header_size, count)]
+    tracks = [_defuse_sysex(track) for track in _tracks(data, 8 + header_size, count)]
     chunks = [b"MTrk" + len(track).to_bytes(4) + track for track in tracks]
     try:
-        score = symusic.Score.from_midi(
-            struct.pack(">4sIHHH", b"MThd", 6, 1, len(chunks), division) + b"".join(chunks)
-        )
+        score = symusic.Score.from_midi(struct.pack(">4sIHHH", b"MThd", 6, 1, len(chunks), division) + b"".join(chunks))
     except (RuntimeError, ValueError, IndexError) as error:
         raise InputError(f"damaged MIDI events: {' '.join(str(error).split())[:160]}") from error
     return from_symusic(score)
@@ -63,9 +61,9 @@ def from_symusic(score: Any) -> Piece:
 
 def write(piece: Piece, path: str | os.PathLike[str]) -> None:
     """Save a piece as a MIDI file, one track for each program."""
-    score = symusic.Score(piece.resolution)
+    score: Any = symusic.Score(piece.resolution)
     for program in np.unique(piece.program).tolist():
-        track = symusic.Track(program=program % DRUMS, is_drum=program == DRUMS)
+        track: Any = symusic.Track(program=program % DRUMS, is_drum=program == DRUMS)
         own = piece.program == program
         for start, end, pitch in np.column_stack([piece.start, piece.end, piece.pitch])[own].tolist():
             track.notes.append(symusic.Note(start, end - start, pitch, 80))
@@ -115,36 +113,42 @@ def _quantity(track: bytes, at: int) -> tuple[int, int]:
     return value, at
 
 
-def _may_run_on_after_sysex(track: bytes) -> bool:
-    for marker in (0xF0, 0xF7):
-        at = track.find(marker)
-        while at >= 0:
-            size, body = _quantity(track, at + 1)
-            following = _quantity(track, body + size)[1]
-            # An event's status byte comes right after the last byte of a delta time.
-            if track[at - 1] < 0x80 and following < len(track) and track[following] < 0x80:
-                return True
-            at = track.find(marker, at + 1)
-    return False
+def _status_candidates(track: bytes, status: int) -> Iterator[int]:
+    """Where an event with this status could begin: right after what could end a delta time."""
+    at = 0
+    while (at := track.find(status, at + 1)) > 0:
+        if track[at - 1] < 0x80:
+            yield at
 
 
-def _restate_status(track: bytes) -> bytes:
-    """Write out the running status that follows a SysEx, where symusic would lose the notes."""
-    if not _may_run_on_after_sysex(track):
+def _may_mislead_symusic(track: bytes) -> bool:
+    """A quick search, with false alarms, for an F7 event or for running status that outlasts a SysEx."""
+    terminators = set()
+    for at in _status_candidates(track, 0xF0):
+        size, body = _quantity(track, at + 1)
+        following = _quantity(track, body + size)[1]
+        if following < len(track) and (track[following] < 0x80 or track[following] == 0xFF):
+            return True
+        terminators.add(body + size - 1)
+    return not terminators.issuperset(_status_candidates(track, 0xF7))
+
+
+def _defuse_sysex(track: bytes) -> bytes:
+    """Turn SysEx events into text events where symusic would lose or move the notes after them."""
+    if not _may_mislead_symusic(track):
         return track
     repaired = bytearray()
     at = copied = running = 0
-    interrupted = False
     while (at := _quantity(track, at)[1]) < len(track):
         status = track[at]
-        if status >= 0xF0:
-            size, body = _quantity(track, at + 1 + (status == 0xFF))
-            at, interrupted = body + size, True
-            continue
-        if status >= 0x80:
-            running, at = status, at + 1
-        elif interrupted and running:
-            repaired += track[copied:at] + bytes([running])
-            copied = at
-        at, interrupted = at + (1 if 0xC0 <= running < 0xE0 else 2), False
+        if status in (0xF0, 0xF7):
+            repaired += track[copied:at] + b"\xff\x01"
+            copied = at + 1
+        if status in (0xF0, 0xF7, 0xFF):
+            at = sum(_quantity(track, at + 1 + (status == 0xFF)))
+        elif status > 0xF0:
+            at += {0xF1: 2, 0xF2: 3, 0xF3: 2}.get(status, 1)
+        else:
+            running = status if status >= 0x80 else running
+            at += (status >= 0x80) + (1 if 0xC0 <= running < 0xE0 else 2)
     return bytes(repaired) + track[copied:]

@@ -51,9 +51,7 @@ def read_torch(data: bytes) -> dict[str, Array]:
     """The tensors of a state dict that `torch.save` wrote, in its zip format or the older one."""
     dtypes: dict[str, np.dtype[Any]] = {}
 
-    def rebuild(
-        storage: Any, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *_: Any
-    ) -> _Tensor:
+    def rebuild(storage: Any, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *_: Any) -> _Tensor:
         _, dtype, key = storage[:3]
         dtypes[key] = np.dtype(dtype)
         return _Tensor(key, dtypes[key], offset, shape, strides)
@@ -72,8 +70,7 @@ def read_torch(data: bytes) -> dict[str, Array]:
         else:
             *_, state, keys = (AllowListUnpickler(stream, allowed).load() for _ in range(5))
             storages = {
-                key: stream.read(int.from_bytes(stream.read(8), "little") * dtypes[key].itemsize)
-                for key in keys
+                key: stream.read(int.from_bytes(stream.read(8), "little") * dtypes[key].itemsize) for key in keys
             }
         return {name: t.read(storages[t.key]) for name, t in state.items() if isinstance(t, _Tensor)}
     except InputError:

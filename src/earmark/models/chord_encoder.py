@@ -73,9 +73,14 @@ def encode(segments: Array, inputs: Array, checkpoint: str | None = None) -> Arr
     return np.concatenate(batches)[position]
 
 
-def _final_state(
-    steps: Array, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array
-) -> Array:
+def _product(weights: Array, columns: Array) -> Array:
+    """`weights @ columns`. BLAS is up to twice as fast on whole groups of 8 columns and on short blocks of rows."""
+    padded = np.zeros((len(columns), -(-columns.shape[1] // 8) * 8), dtype=np.float32)
+    padded[:, : columns.shape[1]] = columns
+    return (weights.reshape(-1, 96, len(columns)) @ padded).reshape(len(weights), -1)
+
+
+def _final_state(steps: Array, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> Array:
     """The GRU's last state for each column of `steps`. Sequences that begin alike share that work."""
     size = w_state.shape[1]
     state = np.zeros((size, 1), dtype=np.float32)
@@ -83,7 +88,7 @@ def _final_state(
     for index, symbols in enumerate(steps):
         longer, prefix = np.unique(prefix * len(inputs) + symbols, return_inverse=True)
         parent, symbol = np.divmod(longer, len(inputs))
-        recurrent = b_state[:, None] + ((w_state @ state).take(parent, axis=1) if index else 0)
+        recurrent = b_state[:, None] + (_product(w_state, state).take(parent, axis=1) if index else 0)
         fresh = w_input @ inputs[symbol].T + b_input[:, None]
         gates = 0.5 + 0.5 * np.tanh(0.5 * (fresh[: 2 * size] + recurrent[: 2 * size]))
         candidate = np.tanh(fresh[2 * size :] + gates[:size] * recurrent[2 * size :])

@@ -16,9 +16,7 @@ def download(source: str, label: str) -> bytes:
     """The bytes of a URL, or of the archive that "project/archive" names."""
     print(f"earmark: fetching {label}", file=sys.stderr)
     try:
-        with requests.get(
-            source if "://" in source else _archive_url(source), stream=True, timeout=_TIMEOUT
-        ) as reply:
+        with requests.get(source if "://" in source else _archive_url(source), stream=True, timeout=_TIMEOUT) as reply:
             reply.raise_for_status()
             content = bytearray()
             with progress_bar("Fetching", int(reply.headers.get("Content-Length", 0)) or None) as advance:
@@ -28,9 +26,7 @@ def download(source: str, label: str) -> bytes:
             return bytes(content)
     # These messages reach reports, so they leave out the address, which may hold a password.
     except requests.HTTPError as error:
-        raise EarmarkError(
-            f"the server answered {getattr(error.response, 'status_code', 'an error')}"
-        ) from error
+        raise EarmarkError(f"the server answered {getattr(error.response, 'status_code', 'an error')}") from error
     except requests.exceptions.ChunkedEncodingError as error:
         raise EarmarkError("the download was cut short") from error
     except requests.RequestException as error:

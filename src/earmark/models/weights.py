@@ -76,9 +76,7 @@ class Weights:
                 raise EarmarkError("downloads are off")
             data = local.read_bytes() if local else download(self.source, f"{self.name} ({self.licence})")
             if not hashlib.sha256(data).hexdigest().startswith(self.sha256):
-                raise EarmarkError(
-                    "the file is cut short or is another file: its SHA-256 is not the pinned one"
-                )
+                raise EarmarkError("the file is cut short or is another file: its SHA-256 is not the pinned one")
         except (EarmarkError, OSError) as error:
             raise Unavailable(
                 f"the {self.name} weights are not installed ({explain(error)}); when online, run "
@@ -97,9 +95,7 @@ class Weights:
             with self.path.open("rb") as file, np.load(file) as stored:
                 return dict(stored)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise Unavailable(
-                f"{self.path} is damaged ({explain(error)}), so it must be fetched again"
-            ) from error
+            raise Unavailable(f"{self.path} is damaged ({explain(error)}), so it must be fetched again") from error
 
 
 def is_offline() -> bool:

@@ -12,9 +12,7 @@ def write_json(document: Mapping[str, Any], file: TextIO) -> None:
     for place, (key, value) in enumerate(document.items()):
         file.write(f"{',' if place else '{'}\n {encode(key)}: ")
         if isinstance(value, list) and value:
-            file.writelines(
-                f"{',' if index else '['}\n  {encode(entry)}" for index, entry in enumerate(value)
-            )
+            file.writelines(f"{',' if index else '['}\n  {encode(entry)}" for index, entry in enumerate(value))
             file.write("]")
         else:
             file.write(encode(value))
@@ -31,8 +29,6 @@ def write_csv(rows: Sequence[Mapping[str, Any]], file: TextIO) -> None:
 
 def _cell(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, str) and (
-        value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
-    ):
+    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
         return "'" + value
     return value

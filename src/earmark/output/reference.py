@@ -17,15 +17,9 @@ def listing(metrics: Sequence[Metric]) -> RenderableType:
     tables = []
     for kind, group in groupby(metrics, key=lambda metric: metric.kind):
         declared = {metric.name: metric.describe() for metric in group}
-        cells = {
-            name: [entry["scope"], first_sentence(entry["definition"])] for name, entry in declared.items()
-        }
-        tables.append(
-            terminal.by_family(terminal.table([kind, "scope", "what it measures"]), declared, cells)
-        )
-    return Group(
-        *(part for table in tables for part in (table, Text())), Text("`earmark metrics NAME` explains one.")
-    )
+        cells = {name: [entry["scope"], first_sentence(entry["definition"])] for name, entry in declared.items()}
+        tables.append(terminal.by_family(terminal.table([kind, "scope", "what it measures"]), declared, cells))
+    return Group(*(part for table in tables for part in (table, Text())), Text("`earmark metrics NAME` explains one."))
 
 
 def explanation(metric: Metric) -> RenderableType:
@@ -56,15 +50,7 @@ def _facts(metric: Metric) -> Iterator[tuple[str, str]]:
     yield "Role", role(metric.describe())
     yield "Computed on", _SCOPES[metric.scope]
     low, high = (None if bound is None else f"{bound:.4g}" for bound in metric.bounds)
-    limits = (
-        f"{low} to {high}"
-        if low and high
-        else f"{low} or more"
-        if low
-        else f"at most {high}"
-        if high
-        else "any"
-    )
+    limits = f"{low} to {high}" if low and high else f"{low} or more" if low else f"at most {high}" if high else "any"
     yield "Range", limits + (f" ({metric.unit})" if metric.unit else "")
     if metric.options:
         yield "Settings", ", ".join(f"`--{name.replace('_', '-')}`" for name in dict.fromkeys(metric.options))

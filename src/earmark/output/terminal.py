@@ -60,10 +60,8 @@ def by_family(
 
 
 def evaluation(report: Mapping[str, Any]) -> RenderableType:
-    title = plain(
-        f"{counted(len(report['items']), report['kind'].replace('midi', 'MIDI') + ' item')} scored", "bold"
-    )
-    body = [_summary(report), *_missing(report)] if report["items"] else []
+    title = plain(f"{counted(len(report['items']), report['kind'].replace('midi', 'MIDI') + ' item')} scored", "bold")
+    body: list[RenderableType] = [_summary(report), *_missing(report)] if report["items"] else []
     return Group(title, *body, *problems(report["problems"]), *footer(report["signature"]))
 
 

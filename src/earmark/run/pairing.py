@@ -32,9 +32,7 @@ def jobs_of(listing: Listing, kind: Kind) -> list[Job]:
     """A job for each source. Files that differ only in extension keep it in their ids."""
     sources = listing.of(SUFFIXES[kind.name])
     if not sources:
-        raise UsageError(
-            f"{listing.label}: found no {kind.name} files (looked for {' '.join(SUFFIXES[kind.name])})"
-        )
+        raise UsageError(f"{listing.label}: found no {kind.name} files (looked for {' '.join(SUFFIXES[kind.name])})")
     uses = Counter(source.stem for source in sources)
     return [Job(source.stem if uses[source.stem] == 1 else source.name, source) for source in sources]
 
@@ -57,15 +55,11 @@ def pair(generated: Listing, reference: Listing | None, kind: Kind) -> Pairing:
         return Pairing([job._replace(unpaired=reason) for job in jobs], problems)
 
     reason = "no reference has this name"
-    problems += [
-        Problem(job.source.name, reason) for job, found in zip(jobs, partners, strict=True) if not found
-    ]
+    problems += [Problem(job.source.name, reason) for job, found in zip(jobs, partners, strict=True) if not found]
     if not generated.is_single:
         used = {ref.stem for found in partners for ref in found}
         problems += [
-            reference_problem(ref.name, "nothing generated has this name")
-            for ref in refs
-            if ref.stem not in used
+            reference_problem(ref.name, "nothing generated has this name") for ref in refs if ref.stem not in used
         ]
     paired = [job._replace(refs=found, unpaired=reason) for job, found in zip(jobs, partners, strict=True)]
     return Pairing(paired, problems)

@@ -55,9 +55,7 @@ class Plan:
         return self.kind.seconds * (10 if any(metric.model for metric in self.runnable) else 1)
 
 
-def make_plan(
-    kind: Kind, settings: Settings, only: str | Iterable[str] | None, given: Collection[str]
-) -> Plan:
+def make_plan(kind: Kind, settings: Settings, only: str | Iterable[str] | None, given: Collection[str]) -> Plan:
     """Choose the metrics and make their models ready. `given` holds the keys of NEEDS that the run has."""
     kind.check(settings)
     chosen, named = select(kind.name, only)
@@ -74,13 +72,9 @@ def make_plan(
         try:
             labels += [model(settings)] if model else []
         except Undefined as reason:
-            unavailable = {
-                metric.name: str(reason) for metric in metrics if metric.model is model
-            } | unavailable
+            unavailable = {metric.name: str(reason) for metric in metrics if metric.model is model} | unavailable
 
-    options = dict.fromkeys(
-        name for metric in metrics if metric.name not in unavailable for name in metric.options
-    )
+    options = dict.fromkeys(name for metric in metrics if metric.name not in unavailable for name in metric.options)
     values = {name: getattr(settings, name) for name in options if name not in _UNSIGNED}
     signed = [f"{name}:{'auto' if value is None else value}" for name, value in values.items()]
     signature = "|".join([f"earmark:{__version__}", kind.name, *signed, *labels])
@@ -93,23 +87,15 @@ def select(kind: str, only: str | Iterable[str] | None) -> tuple[list[Metric], s
     if only is None:
         return declared, set()
     wanted = {
-        name.strip().lower()
-        for text in ([only] if isinstance(only, str) else only)
-        for name in text.split(",")
+        name.strip().lower() for text in ([only] if isinstance(only, str) else only) for name in text.split(",")
     } - {""}
     known = {name.lower() for metric in declared for name in (metric.name, metric.family)}
     if strangers := sorted(wanted - known):
-        raise UsageError(
-            unknown(f"{kind} metric or family", strangers[0], known) + " (see `earmark metrics`)"
-        )
+        raise UsageError(unknown(f"{kind} metric or family", strangers[0], known) + " (see `earmark metrics`)")
     if not wanted:
         raise UsageError("--only names no metric")
-    chosen = [
-        metric for metric in declared if not wanted.isdisjoint((metric.name.lower(), metric.family.lower()))
-    ]
-    whole_families = {metric.family for metric in chosen} - {
-        metric.family for metric in chosen if not _needs(metric)
-    }
+    chosen = [metric for metric in declared if not wanted.isdisjoint((metric.name.lower(), metric.family.lower()))]
+    whole_families = {metric.family for metric in chosen} - {metric.family for metric in chosen if not _needs(metric)}
     return chosen, {
         metric.name for metric in chosen if metric.name.lower() in wanted or metric.family in whole_families
     }

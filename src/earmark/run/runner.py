@@ -31,17 +31,11 @@ class Runner:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {self.jobs}")
 
-    def run(
-        self, work: Work, jobs: Sequence[Job], seconds: float, label: str
-    ) -> Iterator[tuple[Job, Outcome]]:
+    def run(self, work: Work, jobs: Sequence[Job], seconds: float, label: str) -> Iterator[tuple[Job, Outcome]]:
         """Each job with its outcome, in the order of finishing. `seconds` is a rough time for one job."""
         worthwhile = len(jobs) > 1 and seconds * len(jobs) > _SECONDS_WORTH_WORKERS
         workers = self.jobs or (executors.usable_cores() if worthwhile else 1)
-        start = (
-            executors.InProcess
-            if workers == 1
-            else partial(executors.worker_processes, min(workers, len(jobs)))
-        )
+        start = executors.InProcess if workers == 1 else partial(executors.worker_processes, min(workers, len(jobs)))
         size = max(1, min(int(_SECONDS_A_CHUNK / seconds), len(jobs) // (4 * workers)))
         chunks = deque(jobs[at : at + size] for at in range(0, len(jobs), size))
         with progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1) as advance:

@@ -72,9 +72,7 @@ def list_sources(given: Any) -> Listing:
         paths = [Path(value).absolute() for value in values]
         root = os.path.commonpath([path.parent for path in paths])
         stems = [path.relative_to(root).with_suffix("").as_posix() for path in paths]
-        sources = [
-            Source(stem, path.suffix, value) for stem, path, value in zip(stems, paths, values, strict=True)
-        ]
+        sources = [Source(stem, path.suffix, value) for stem, path, value in zip(stems, paths, values, strict=True)]
         return Listing("the input", list({source.name: source for source in sources}.values()), [])
     return Listing("the input", [Source(str(index), "", value) for index, value in enumerate(values)], [])
 
@@ -131,7 +129,5 @@ def choose_kind(listing: Listing, named: str | None) -> str:
         mix = " and ".join(f"{count} {kind}" for kind, count in sorted(found.items()))
         raise UsageError(f"{listing.label} holds {mix} files; choose one with --kind")
     if not found:
-        raise UsageError(
-            f"{listing.label}: found nothing to evaluate (looked for {' '.join(kind_of_suffix)})"
-        )
+        raise UsageError(f"{listing.label}: found nothing to evaluate (looked for {' '.join(kind_of_suffix)})")
     return next(iter(found))

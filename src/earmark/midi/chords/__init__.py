@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.core.arrays import Array, run_starts
+from earmark.core.errors import UsageError
 from earmark.core.settings import Settings
 from earmark.midi.chords import dp, viterbi, vocabulary
 from earmark.midi.piece import Piece, last_end
@@ -27,18 +28,22 @@ def chords_by_step(piece: Piece, method: str) -> Array:
     return dp.frame_chords(piece)[::2] if method == "dp" else viterbi.bar_chords(piece)
 
 
-def recognize_chords(source: Any, *, method: str = "dp") -> list[Chord]:
-    """The chords of a piece, from time 0 to the end of the beat or bar in which its last pitched note ends."""
+def recognize_chords(source: Any, *, method: str = "dp", qualities: str | None = None) -> list[Chord]:
+    """The chords of a piece, from time 0 to the end of the beat or bar in which its last pitched note ends.
+
+    qualities: a smaller vocabulary for "dp", such as "maj,min".
+    """
+    if qualities and method != "dp":
+        raise UsageError("only the dp method takes qualities")
     Settings.of(method=method)
     piece = read(source)
     if not last_end(piece):
         return []
     if method == "dp":
-        chords, ruler, step = dp.frame_chords(piece), beats(piece), 0.5
+        allowed = frozenset(qualities.replace(",", " ").split()) if qualities else None
+        chords, ruler, step = dp.frame_chords(piece, allowed), beats(piece), 0.5
     else:
         chords, ruler, step = viterbi.bar_chords(piece), bars(piece), 1.0
     changes = run_starts(chords).nonzero()[0]
     times = seconds(piece, ruler.ticks(step * np.append(changes, len(chords)))).tolist()
-    return [
-        Chord(times[i], times[i + 1], vocabulary.LABELS[chord]) for i, chord in enumerate(chords[changes])
-    ]
+    return [Chord(times[i], times[i + 1], vocabulary.LABELS[chord]) for i, chord in enumerate(chords[changes])]

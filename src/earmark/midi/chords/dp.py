@@ -33,8 +33,10 @@ _WEIGHTS = _weights()
 
 
 @feature
-def frame_chords(piece: Piece) -> Array:
-    """The vocabulary index of the chord in each half beat."""
+def frame_chords(piece: Piece, qualities: frozenset[str] | None = None) -> Array:
+    """The vocabulary index of the chord in each half beat, from all qualities or only some."""
+    candidates = vocabulary.with_qualities(qualities)
+    weights = _WEIGHTS[candidates]
     frames = 2 * vocabulary.beats_to_label(piece)
     if not frames:
         return np.empty(0, dtype=np.int64)
@@ -49,14 +51,12 @@ def frame_chords(piece: Piece) -> Array:
     best_fit = np.empty(len(first), dtype=np.int64)
     for at in range(0, len(first), _SPANS_A_BLOCK):
         block = slice(at, at + _SPANS_A_BLOCK)
-        best_fit[block] = (_WEIGHTS @ _span_features(sums, first[block], last[block] + 1).T).max(axis=0)
+        best_fit[block] = (weights @ _span_features(sums, first[block], last[block] + 1).T).max(axis=0)
     on_beat, mid_bar = number % 2, 2 * number - 2 == number.max()
-    scores = (
-        best_fit + back * (POINT * 7 // 10) + (on_beat * (POINT // 5) + mid_bar * (POINT * 3 // 20))[first]
-    )
+    scores = best_fit + back * (POINT * 7 // 10) + (on_beat * (POINT // 5) + mid_bar * (POINT * 3 // 20))[first]
 
     cuts = _best_cuts(scores.tolist(), choices.tolist())
-    chords = (_span_features(sums, cuts[:-1], cuts[1:]) @ _WEIGHTS.T).argmax(axis=1)
+    chords = candidates[(_span_features(sums, cuts[:-1], cuts[1:]) @ weights.T).argmax(axis=1)]
     return chords.repeat(cuts[1:] - cuts[:-1])
 
 
@@ -107,9 +107,7 @@ def _running_features(piece: Piece, frames: int) -> Array:
     first, stop = (5 * start + start_unit) // (5 * start_unit), -((end_unit - 5 * end) // (5 * end_unit))
     heard = first < stop
     start_part, end_part = _parts(start, start_unit)[heard], _parts(end, end_unit)[heard]
-    sums[1:, :12] = _chroma(
-        first[heard], stop[heard], start_part, end_part, pitch_classes(piece)[heard], frames
-    )
+    sums[1:, :12] = _chroma(first[heard], stop[heard], start_part, end_part, pitch_classes(piece)[heard], frames)
 
     first, stop = (40 * start + start_unit) // (5 * start_unit), (40 * end + end_unit) // (5 * end_unit)
     heard = first < stop

@@ -14,9 +14,7 @@ from earmark.midi.timebase import bars
 
 _QUALITIES = ("maj", "min", "aug", "dim", "7", "maj7", "min7", "hdim7")
 _INDEX = {label: index for index, label in enumerate(vocabulary.LABELS)}
-_STATES = np.array(
-    [vocabulary.NO_CHORD, *(_INDEX[f"{root}:{name}"] for root in ROOTS for name in _QUALITIES)]
-)
+_STATES = np.array([vocabulary.NO_CHORD, *(_INDEX[f"{root}:{name}"] for root in ROOTS for name in _QUALITIES)])
 _TONES = vocabulary.TONES[_STATES]
 _KEY_CHANGE = math.log(0.001 / 11)
 _SAME_KEY = math.log(0.999 * 0.5)
@@ -41,8 +39,7 @@ def _time_in_class(piece: Piece) -> Array:
         bar, offset, length = ruler.locate(ticks)
         # Counted from each bar's start; then the part before the event is taken back.
         time += sign * (
-            count_table(bar, classes, shape).cumsum(axis=0)
-            - count_table(bar, classes, shape, offset / length)
+            count_table(bar, classes, shape).cumsum(axis=0) - count_table(bar, classes, shape, offset / length)
         )
     return time[:-1].round(12)
 
@@ -68,9 +65,7 @@ def _likeliest_chords(emissions: Array) -> Array:
         modulate = across.max(axis=1)[:, None] + _KEY_CHANGE + log_prior
         source = np.where(stay >= move, states, states[:, :1] + within.argmax(axis=2)[keys, level_of])
         score = np.maximum(stay, move)
-        came_from[bar] = np.where(
-            score >= modulate, source, best_state[across.argmax(axis=1)][:, None]
-        ).ravel()
+        came_from[bar] = np.where(score >= modulate, source, best_state[across.argmax(axis=1)][:, None]).ravel()
         score = np.maximum(score, modulate) + emissions[bar]
     path = [int(score.argmax())]
     for bar in range(len(emissions) - 1, 0, -1):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from earmark.core.errors import Undefined
+from earmark.core.arrays import Array
+from earmark.core.errors import Undefined, UsageError
 from earmark.midi.piece import Piece, last_end
 from earmark.midi.theory import QUALITIES, ROOTS, templates
 from earmark.midi.timebase import beats
@@ -32,10 +33,17 @@ ROOT, TONES, BASS = (
     )
 )
 INVERTED = (ROOT != BASS).any(axis=1)
-ROOT_AND_FAMILY = np.array(
-    [NO_CHORD, *(1 + 2 * root + (quality in _MINOR_FAMILY) for root, quality, _ in _CHORDS)]
-)
+ROOT_AND_FAMILY = np.array([NO_CHORD, *(1 + 2 * root + (quality in _MINOR_FAMILY) for root, quality, _ in _CHORDS)])
 POLYDIS_INPUT = np.hstack([ROOT, TONES, BASS]).astype(np.float32)
+
+
+def with_qualities(qualities: frozenset[str] | None) -> Array:
+    """The indices of no chord and of the chords with these qualities; of all, for None."""
+    if qualities is None:
+        return np.arange(len(LABELS))
+    if strangers := qualities - QUALITIES.keys():
+        raise UsageError(f"unknown chord quality {min(strangers)!r}; choose from {', '.join(QUALITIES)}")
+    return np.flatnonzero([True, *(quality in qualities for _, quality, _ in _CHORDS)])
 
 
 def beats_to_label(piece: Piece) -> int:

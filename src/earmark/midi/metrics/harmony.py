@@ -54,8 +54,8 @@ def pisr(piece: Piece, *, root: int = 0, mode: str = "major") -> float:
 def ook(piece: Piece, *, key: str | None = None, steps_a_quarter: int = 4) -> float:
     """Share of sixteenth steps that an out-of-key note overlaps.
 
-    The steps run from the one with the first onset to the one with the last note end. Unless `key`
-    is given, it is the Krumhansl-Kessler profile that correlates best with the time in each class.
+    The steps start at the first onset and run to the last note end. Unless `key` is given,
+    it is the Krumhansl-Kessler profile that correlates best with the time in each class.
     """
     notes, classes = some_pitched(piece), pitch_classes(piece)
     lengths = notes.end - notes.start
@@ -64,11 +64,10 @@ def ook(piece: Piece, *, key: str | None = None, steps_a_quarter: int = 4) -> fl
         raise Undefined("no pitched note has a length")
     number = (_KEYS @ time_in_class / _KEY_LENGTHS).argmax() if key is None else parse_key(key)
     outside = _OUT_OF_KEY[number][classes] & (lengths > 0)
-    first = notes.start[outside] * steps_a_quarter // piece.resolution
-    last = -(notes.end[outside] * -steps_a_quarter // piece.resolution)
-    begin = int(notes.start[0]) * steps_a_quarter // piece.resolution
-    end = -(last_end(piece) * -steps_a_quarter // piece.resolution)
-    return covered(first, last) / (end - begin)
+    begin = int(notes.start[0])
+    first = (notes.start[outside] - begin) * steps_a_quarter // piece.resolution
+    last = -((begin - notes.end[outside]) * steps_a_quarter // piece.resolution)
+    return covered(first, last) / -((begin - last_end(piece)) * steps_a_quarter // piece.resolution)
 
 
 @metric("midi", "harmony", unit="bits", bounds=(0, math.log2(120)), source="Yeh et al. 2020")
@@ -122,7 +121,5 @@ def cs(piece: Piece, ref: Piece, *, chord_weights: str | None = None) -> float:
     if not count:
         raise Undefined(("" if len(ours) < 8 else "the reference is ") + "shorter than 8 beats")
     segments = np.concatenate([ours[: 8 * count], theirs[: 8 * count]]).reshape(-1, 8)
-    embeddings = unit_rows(
-        chord_encoder.encode(segments, vocabulary.POLYDIS_INPUT, chord_weights).astype(float)
-    )
+    embeddings = unit_rows(chord_encoder.encode(segments, vocabulary.POLYDIS_INPUT, chord_weights).astype(float))
     return np.clip((embeddings[:count] * embeddings[count:]).sum() / count, -1, 1)

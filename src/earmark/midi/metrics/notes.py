@@ -25,9 +25,7 @@ def notei_f1(piece: Piece, ref: Piece) -> float:
 
 
 @metric("midi", "notes", direction="higher", bounds=(0, 1), source="Raffel et al. 2014")
-def note_overlap(
-    piece: Piece, ref: Piece, *, onset_tolerance: float = 0.05, offset_ratio: float | None = 0.2
-) -> float:
+def note_overlap(piece: Piece, ref: Piece, *, onset_tolerance: float = 0.05, offset_ratio: float | None = 0.2) -> float:
     """Mean intersection over union, in seconds, of the matched notes.
 
     Notes of positive length match one-to-one on pitch, onsets within 50 ms, and offsets within
@@ -71,9 +69,7 @@ def _timed_notes(piece: Piece) -> tuple[Array, Array]:
 
 
 @feature
-def _matched_spans(
-    piece: Piece, ref: Piece, tolerance: float, offset_ratio: float | None
-) -> tuple[Array, Array]:
+def _matched_spans(piece: Piece, ref: Piece, tolerance: float, offset_ratio: float | None) -> tuple[Array, Array]:
     (our_pitch, ours), (their_pitch, theirs) = _timed_notes(piece), _timed_notes(ref)
     if not ours.size and not theirs.size:
         raise Undefined("neither piece has pitched notes")

@@ -1,0 +1,96 @@
+"""Where a song's bars fall, and how fast it goes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earmark.core.arrays import Array
+from earmark.core.errors import InputError
+from earmark.core.item import Item
+
+MAX_SECONDS = 6 * 3600
+MAX_BARS = 50_000
+MAX_BEATS = 200_000
+MAX_BEATS_A_BAR = 2_000
+EDGE = 0.002
+"""A time this close below an edge counts as on it, so that rounding to milliseconds changes nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class TimingMap(Item):
+    """Build one with `from_bars`.
+
+    edges: the seconds at which each bar starts and, last, at which the final one ends; increasing.
+    tempo_times, tempo_bpm: when each tempo begins, in order, and its quarter notes a minute.
+    """
+
+    edges: Array
+    numerators: Array
+    denominators: Array
+    tempo_times: Array
+    tempo_bpm: Array
+    estimated: bool = False
+
+    @classmethod
+    def from_bars(cls, bars: ArrayLike, end: float | None = None, tempos: ArrayLike | None = None) -> "TimingMap":
+        """A map from rows of (start in seconds, numerator, denominator).
+
+        A bar that has no length, because a later one starts at or before it, is dropped.
+        end: when the last bar ends. By default it keeps the tempo.
+        tempos: rows of (seconds, BPM). By default each bar's tempo follows from its length.
+        """
+        rows = _table(bars, 3, "bars", "[start, numerator, denominator]")
+        if len(rows) > MAX_BARS:
+            raise InputError(f"too many bars: {len(rows):,}, and the limit is {MAX_BARS:,}")
+        if not (rows[:, 1:] > 0).all():
+            raise InputError("a bar's meter must be positive")
+        changes = None if tempos is None else _table(tempos, 2, "tempos", "[seconds, BPM]")
+        if changes is not None:
+            changes = changes[changes[:, 0].argsort(kind="stable")]
+            if not (changes[:, 1] > 0).all():
+                raise InputError("a tempo must be above zero")
+        beats = 4 * rows[:, 1] / rows[:, 2]
+        if beats.max() > MAX_BEATS_A_BAR or beats.sum() > MAX_BEATS:
+            raise InputError(f"too many beats: the limits are {MAX_BEATS_A_BAR:,} a bar and {MAX_BEATS:,} a chart")
+        if end is None:
+            if changes is None and len(rows) < 2:
+                raise InputError("a map of one bar needs its end or a tempo")
+            beat = (rows[-1, 0] - rows[-2, 0]) / beats[-2] if len(rows) > 1 else 60 / changes[-1, 1]  # type: ignore[index]
+            end = rows[-1, 0] + beats[-1] * beat
+        edges = check_times(np.append(rows[:, 0], end))
+        kept = edges[:-1] < np.minimum.accumulate(edges[::-1])[::-1][1:] - 1e-9
+        if not kept.any():
+            raise InputError("no bar has a length")
+        edges = np.append(edges[:-1][kept], edges[-1])
+        if changes is None:
+            changes = np.column_stack([edges[:-1], (60 * beats[kept] / np.diff(edges)).round(6)])
+        return cls(edges, rows[kept, 1], rows[kept, 2], changes[:, 0], changes[:, 1])
+
+    @property
+    def beats(self) -> Array:
+        """Each bar's length in quarter notes."""
+        return 4 * self.numerators / self.denominators
+
+    def tempo_at(self, times: Array) -> Array:
+        return self.tempo_bpm[np.maximum(self.tempo_times.searchsorted(times + EDGE, side="right") - 1, 0)]
+
+
+def check_times(times: Array) -> Array:
+    if not np.isfinite(times).all():
+        raise InputError("a time is not finite")
+    if np.abs(times).max(initial=0) > MAX_SECONDS:
+        raise InputError(f"a time of {np.abs(times).max():,.0f} s is past the limit of 6 hours; times are in seconds")
+    return times
+
+
+def _table(values: ArrayLike, width: int, name: str, layout: str) -> Array:
+    try:
+        rows = np.array(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        rows = np.empty(0)
+    if rows.ndim != 2 or rows.shape[1] != width or not len(rows):
+        raise InputError(f"{name} must be a list of {layout}")
+    if not np.isfinite(rows).all():
+        raise InputError(f"{name} hold a value that is not finite")
+    return rows
