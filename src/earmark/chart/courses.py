@@ -1,0 +1,35 @@
+"""The many names of the five taiko courses."""
+
+import re
+
+from earmark.chart.chart import COURSES
+
+_NAMES = {
+    **{course: course for course in COURSES},
+    **{str(number): course for number, course in enumerate(COURSES)},
+    **dict.fromkeys(["kantan", "かんたん", "簡単"], "easy"),
+    **dict.fromkeys(["futsuu", "futsu", "ふつう", "普通"], "normal"),
+    **dict.fromkeys(["muzukashii", "muzukashi", "むずかしい", "難しい"], "hard"),
+    **dict.fromkeys(["おに", "鬼"], "oni"),
+    **dict.fromkeys(["edit", "inneroni", "uraoni", "うら", "裏", "おに裏"], "ura"),
+}
+_WORD = re.compile(r"(?:inner|ura)[ _-]?oni|[^\W_]+")
+_SUFFIX = re.compile(r"(.+?)_((?:inner_?|ura_?)?oni|easy|normal|hard|ura|kantan|futsuu|muzukashii)", re.IGNORECASE)
+
+
+def course_named(text: str) -> str | None:
+    """The course that a name such as "Oni", "3", "Edit" or "Someone's Inner Oni" means, if any."""
+    words = [re.sub("[ _-]", "", word) for word in _WORD.findall(" ".join(text.lower().split()))]
+    if len(words) > 1:  # Among other words, a number or "edit" says nothing of the course.
+        words = [word for word in words if word != "edit" and not word.isdigit()]
+    found = [_NAMES[word] for word in words if word in _NAMES]
+    return "ura" if "ura" in found else found[-1] if found else None
+
+
+def split_course(stem: str) -> tuple[str, str | None]:
+    """A file's stem without a final `_oni` or ` [Difficulty]`, and the course which that names, if any."""
+    song, bracket, difficulty = stem.rpartition(" [")
+    if bracket and song and difficulty.endswith("]"):
+        return song, course_named(difficulty)
+    match = _SUFFIX.fullmatch(stem)
+    return (match[1], course_named(match[2])) if match else (stem, None)

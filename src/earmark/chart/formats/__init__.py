@@ -1,0 +1,34 @@
+"""Charts from the files and objects that people have."""
+
+import os
+from pathlib import Path
+
+from earmark.chart.chart import Chart
+from earmark.chart.formats import json_chart, tja
+from earmark.chart.formats.fields import Courses
+from earmark.core.errors import InputError
+from earmark.core.files import read_bytes
+from earmark.core.text import decode
+
+MAX_BYTES = 16 * 2**20
+_READERS = {".tja": tja.read, ".json": json_chart.read}
+EXTENSIONS = tuple(_READERS)
+
+
+def read_charts(source: object) -> Courses:
+    """Each course of a file, Chart, JSON-like object or array of onsets, under its name ("" if it has none).
+
+    A damaged course is given as its InputError. If no course can be read, the error is raised.
+    """
+    if not isinstance(source, str | os.PathLike):
+        chart = source if isinstance(source, Chart) else json_chart.from_object(source)
+        return {chart.course or "": chart}
+    path = Path(source)
+    read = _READERS.get(path.suffix.lower())
+    if read is None:
+        raise InputError(f"not a chart file: the name must end in one of {', '.join(EXTENSIONS)}")
+    text = decode(read_bytes(path, MAX_BYTES))
+    courses = read(text.replace("\r\n", "\n").replace("\r", "\n"), path)
+    if not any(isinstance(chart, Chart) for chart in courses.values()):
+        raise InputError("; ".join(map(str, list(courses.values())[:5])))
+    return courses
