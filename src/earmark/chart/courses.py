@@ -1,6 +1,7 @@
 """The many names of the five taiko courses."""
 
 import re
+import unicodedata
 
 from earmark.chart.chart import COURSES
 
@@ -13,13 +14,15 @@ _NAMES = {
     **dict.fromkeys(["おに", "鬼"], "oni"),
     **dict.fromkeys(["edit", "inneroni", "uraoni", "うら", "裏", "おに裏"], "ura"),
 }
+_OWNER = re.compile(r"^.*['\u2019]s? ")
 _WORD = re.compile(r"(?:inner|ura)[ _-]?oni|[^\W_]+")
 _SUFFIX = re.compile(r"(.+?)_((?:inner_?|ura_?)?oni|easy|normal|hard|ura|kantan|futsuu|muzukashii)", re.IGNORECASE)
 
 
 def course_named(text: str) -> str | None:
     """The course that a name such as "Oni", "3", "Edit" or "Someone's Inner Oni" means, if any."""
-    words = [re.sub("[ _-]", "", word) for word in _WORD.findall(" ".join(text.lower().split()))]
+    name = _OWNER.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
+    words = [re.sub("[ _-]", "", word) for word in _WORD.findall(name)]
     if len(words) > 1:  # Among other words, a number or "edit" says nothing of the course.
         words = [word for word in words if word != "edit" and not word.isdigit()]
     found = [_NAMES[word] for word in words if word in _NAMES]

@@ -3,18 +3,21 @@
 import os
 from pathlib import Path
 
+import numpy as np
+
 from earmark.chart.chart import Chart
-from earmark.chart.formats import json_chart, tja
+from earmark.chart.formats import json_chart, osu, stepmania, tja
 from earmark.chart.formats.fields import Courses
 from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
 from earmark.core.text import decode
 
 MAX_BYTES = 16 * 2**20
-_READERS = {".tja": tja.read, ".json": json_chart.read}
+_READERS = {".tja": tja.read, ".osu": osu.read, ".sm": stepmania.read, ".ssc": stepmania.read, ".json": json_chart.read}
 EXTENSIONS = tuple(_READERS)
 
 
+@np.errstate(all="ignore")  # Absurd numbers overflow, and are then refused as not finite.
 def read_charts(source: object) -> Courses:
     """Each course of a file, Chart, JSON-like object or array of onsets, under its name ("" if it has none).
 

@@ -43,7 +43,7 @@ def read(text: str, path: Path) -> Courses:
             name = match[1].upper()
             if name == "COURSE":
                 headers.pop("STYLE", None)
-            headers[name] = _Entry(name, match[3].strip(), match.start())
+            headers[name] = _Entry(name, match[3].strip()[:300], match.start())
             continue
         end = _END.search(text, position)
         stop = end.start() if end else len(text)

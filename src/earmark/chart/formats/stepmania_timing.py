@@ -1,0 +1,112 @@
+"""StepMania's beats as seconds, through tempos, stops, delays and warps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.chart.formats.fields import Fault, check_counts, number
+from earmark.chart.timing_map import TimingMap
+from earmark.core.arrays import Array, distinct
+from earmark.core.errors import InputError
+
+TIMING_TAGS = ("OFFSET", "BPMS", "STOPS", "DELAYS", "WARPS", "FAKES", "TIMESIGNATURES")
+_TICKS_A_BEAT = 48
+_NEAR = 1e-7
+
+
+class Tag(NamedTuple):
+    value: str
+    position: int
+
+
+class Clock:
+    """Time is linear between knots, the beats at which something changes.
+
+    A negative tempo or stop turns it back, and the game skips every row until it has caught up.
+    """
+
+    def __init__(self, tags: dict[str, Tag]) -> None:
+        tempos, stops, delays, warps, fakes = (_rows(tags, name) for name in TIMING_TAGS[1:6])
+        if not len(tempos):
+            raise InputError("no tempo: #BPMS is missing or empty")
+        offset = tags.get("OFFSET", Tag("", 0))
+        start = -number(offset.value.strip() or "0", "#OFFSET", offset.position)
+        self.meters = _rows(tags, "TIMESIGNATURES", 3)
+        self.fakes = fakes
+        self.warps = warps
+        marks = [np.zeros(1), tempos[:, 0], stops[:, 0], delays[:, 0], warps[:, 0], _ticked(warps.sum(axis=1))]
+        self.knots = knots = distinct(np.concatenate(marks))
+        self.bpm = tempos[np.maximum(tempos[:, 0].searchsorted(knots, side="right") - 1, 0), 1]
+        self.pace = np.where(_within(knots, warps), 0, 60 / self.bpm)
+        stop, delay = (np.bincount(knots.searchsorted(rows[:, 0]), rows[:, 1], len(knots)) for rows in (stops, delays))
+        self.pauses = (stop > 0) | (delay > 0)
+        # A row is played after its beat's delay and before its stop.
+        travelled = np.append(0, np.diff(knots) * self.pace[:-1]).cumsum()
+        self.leaves = start + travelled - travelled[knots.searchsorted(0)] + (stop + delay).cumsum()
+        self.arrives = self.leaves - stop
+        self.latest = np.maximum.accumulate(np.maximum(self.arrives, self.leaves))
+
+    def playable_times(self, beats: Array) -> Array:
+        """The seconds of those beats that are neither skipped nor fake."""
+        times, reached, paused = self._locate(beats)
+        skipped = (times < reached - _NEAR) | (_within(beats, self.warps) & ~paused)
+        return times[~skipped & ~_within(beats, self.fakes)]
+
+    def map(self, length: float) -> TimingMap:
+        """The bars of the first `length` beats."""
+        meters = np.vstack([[0, 4, 4], self.meters[(self.meters[:, 0] >= 0) & (self.meters[:, 0] < length)]])
+        sizes = 4 * meters[:, 1] / meters[:, 2]
+        counts = np.ceil(np.diff(meters[:, 0], append=length) / sizes - _NEAR)
+        check_counts(bars=counts.sum())
+        meter = np.repeat(np.arange(len(meters)), counts.astype(int))
+        starts = meters[meter, 0] + (np.arange(len(meter)) - meter.searchsorted(meter)) * sizes[meter]
+        edges = np.append(starts, starts[-1] + sizes[meter[-1]])
+        numerators = np.minimum(meters[meter, 1], (np.diff(edges) * meters[meter, 2] / 4).round(9))
+        times = np.maximum(*self._locate(edges)[:2])
+        tempos = np.column_stack([self.latest, self.bpm])[self.bpm > 0]
+        if not len(tempos):
+            raise InputError("no tempo is above zero")
+        tempos = tempos[np.append(True, np.diff(tempos[:, 1]) != 0)]
+        return TimingMap.from_bars(np.column_stack([times[:-1], numerators, meters[meter, 2]]), times[-1], tempos)
+
+    def _locate(self, beats: Array) -> tuple[Array, Array, Array]:
+        """Each beat's time, the latest time reached before it, and whether the chart pauses on it."""
+        knot = self.knots.searchsorted(beats + _NEAR, side="right") - 1
+        past = beats - self.knots[knot]
+        on_knot = past < _NEAR
+        times = np.where(on_knot, self.arrives[knot], self.leaves[knot] + past * self.pace[knot])
+        return times, np.append(-np.inf, self.latest)[knot + ~on_knot], on_knot & self.pauses[knot]
+
+
+def _ticked(beats: Array) -> Array:
+    return (beats * _TICKS_A_BEAT).round() / _TICKS_A_BEAT
+
+
+def _within(beats: Array, spans: Array) -> Array:
+    """Whether each beat lies in one of the sorted (start, length) spans."""
+    ends = np.append(-np.inf, np.maximum.accumulate(_ticked(spans.sum(axis=1))))
+    return beats + _NEAR < ends[spans[:, 0].searchsorted(beats + _NEAR, side="right")]
+
+
+def _rows(tags: dict[str, Tag], name: str, width: int = 2) -> Array:
+    """A tag's `beat=value` entries, sorted by beat."""
+    value, position = tags.get(name, ("", 0))
+    check_counts(changes=value.count(","))
+    rows = []
+    for entry in value.split(","):
+        at = position + len(entry) - len(entry.lstrip())
+        position += len(entry) + 1
+        if not entry.strip():
+            continue
+        fields = entry.split("=", width)
+        if len(fields) != width:
+            raise Fault(at, f"#{name} has {entry.strip()[:40]!r} where beat{'=value' * (width - 1)} belongs")
+        row = [number(field, f"a value of #{name}", at) for field in fields]
+        if name == "BPMS" and row[1] == 0:
+            raise Fault(at, "#BPMS has a tempo of zero")
+        if name == "TIMESIGNATURES" and min(row[1:]) <= 0:
+            raise Fault(at, "#TIMESIGNATURES has a meter that is not positive")
+        rows.append(row)
+    table = np.array(rows).reshape(-1, width)
+    table[:, 0] = _ticked(table[:, 0])
+    return table[table[:, 0].argsort(kind="stable")]
