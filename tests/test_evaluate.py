@@ -37,6 +37,12 @@ def test_files_that_differ_only_in_extension_stay_apart(tmp_path):
     assert [(item["id"], item["values"]["note_f1"]) for item in items] == [("a.mid", 1), ("a.midi", 1)]
 
 
+def test_a_file_finds_its_own_partner_in_a_folder(tmp_path):
+    folder = fill(tmp_path, {"a.mid": 1, "sub/a.mid": 2})
+    (item,) = earmark.evaluate(folder / "sub" / "a.mid", ref=folder, only="note_f1").items
+    assert (item["id"], item["values"]["note_f1"]) == ("sub/a", 1)
+
+
 def test_an_unpaired_reference_is_no_problem(tmp_path):
     report = earmark.evaluate(fill(tmp_path / "g", {"a.mid": 1}), ref=fill(tmp_path / "r", {"b.mid": 1}), only="pd")
     assert not report.problems

@@ -4,11 +4,15 @@ import pytest
 from support import ROOT
 
 import earmark
-from earmark import Piece
+from earmark import Chart, Piece, TimingMap
 from earmark.output.reference import markdown
 
 TINY = {
     "midi": lambda: [Piece.from_notes([], [], []), Piece.from_notes([0], [0], [60]), Piece.from_notes([5], [9], [0])],
+    "chart": lambda: [
+        Chart.from_hits(times, types, course="oni", map=TimingMap.from_bars([(0, 4, 4)], end=2))
+        for times, types in (([], []), ([1], [0]), ([1] * 20, [1] * 20), ([0, 1, 2, 3, 900], None))
+    ],
 }
 
 

@@ -1,8 +1,13 @@
+from . import chart as chart
 from . import midi as midi
 from . import smg as smg
+from .api.calibration import calibrate as calibrate
 from .api.evaluation import evaluate as evaluate
 from .api.report import Report as Report
 from .api.scorer import Scorer as Scorer
+from .chart.chart import Chart as Chart
+from .chart.timing_map import TimingMap as TimingMap
+from .core.calibration import Calibration as Calibration
 from .core.errors import EarmarkError as EarmarkError
 from .core.errors import InputError as InputError
 from .core.errors import Undefined as Undefined

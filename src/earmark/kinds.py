@@ -1,6 +1,7 @@
 """The kinds by name, file extension and object type. A kind is imported only when it is used."""
 
 import importlib
+from collections.abc import Mapping
 from typing import Any
 
 from earmark.core import registry
@@ -10,7 +11,11 @@ from earmark.core.metric import Metric
 
 SUFFIXES = {
     "midi": (".mid", ".midi", ".rmi", ".kar", ".smf"),
+    "chart": (".tja", ".osu", ".ssc", ".sm", ".json"),
 }
+
+
+CHART_KEYS = {"t", "hits", "times"}
 
 
 def load_kind(name: str) -> Kind:
@@ -22,6 +27,9 @@ def load_kind(name: str) -> Kind:
 
 def kind_of_object(source: Any) -> str:
     """The kind of something in memory."""
+    first = source[0] if isinstance(source, list | tuple) and len(source) else source
+    if type(source).__name__ == "Chart" or (isinstance(first, Mapping) and not CHART_KEYS.isdisjoint(first)):
+        return "chart"
     return "midi"
 
 

@@ -5,6 +5,7 @@ Values are earmark's, and NaN where undefined. A "path" may be anything that `ea
 
 import math
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
@@ -18,6 +19,7 @@ from earmark.midi.chords import Chord as ChordInterval
 from earmark.midi.piece import Piece
 from earmark.midi.readers import read
 from earmark.models import chord_encoder
+from earmark.models.weights import Unavailable
 
 _FUNCTIONS = {metric.name: metric.function for metric in metrics("midi")}
 
@@ -25,7 +27,9 @@ _FUNCTIONS = {metric.name: metric.function for metric in metrics("midi")}
 def _number(function: Callable[..., float], *pieces: Piece, **options: Any) -> Any:
     try:
         value = function(*pieces, **options)
-    except Undefined:
+    except Undefined as reason:
+        if isinstance(reason, Unavailable):
+            warnings.warn(str(reason), stacklevel=2)
         return math.nan
     return value if type(value) is int else float(value)
 

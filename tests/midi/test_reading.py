@@ -1,3 +1,4 @@
+import io
 import struct
 
 import numpy as np
@@ -55,8 +56,11 @@ def test_running_status_survives_other_events(between):
         (BASE.read_bytes().rpartition(b"MTrk")[0], "truncated: track . of . is missing"),
         ((MIDI_CASES / "parser" / "smpte_25x40.mid").read_bytes(), "SMPTE"),
         (midi_bytes("ffffff7f903c50 00803c00" * 20), "ticks"),
+        (midi_bytes("ffffff7f903c50 ffffff7f803c00" * 8 + "7f903c50 60803c00"), "ticks"),
+        (midi_bytes("00ff5100 00903c50 60803c00"), "tempo or time signature at tick 0"),
+        (midi_bytes("00ff580404211808 00903c50 60803c00"), "tempo or time signature at tick 0"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_bad_files_name_their_cause(data, cause):
     with pytest.raises(InputError, match=cause):
@@ -86,6 +90,7 @@ def test_every_input_form_gives_the_same_values():
     for source in (
         str(BASE),
         BASE.read_bytes(),
+        io.BytesIO(BASE.read_bytes()),
         columns,
         symusic.Score(BASE),
         symusic.Score(BASE, ttype="quarter"),

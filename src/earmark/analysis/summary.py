@@ -1,6 +1,6 @@
 """Means and intervals over a report's items."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,6 +22,15 @@ def value_table(items: Items, names: Sequence[str]) -> Array:
 
 def songs_of(items: Items) -> list[str]:
     return [item.get("song", item["id"]) for item in items]
+
+
+def by_course(items: Items, otherwise: str = "unknown") -> dict[str, list[Mapping[str, Any]]]:
+    """The items of each course, easiest first."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.get("course", otherwise)].append(item)
+    order = {course: place for place, course in enumerate(("easy", "normal", "hard", "oni", "ura"))}
+    return {course: groups[course] for course in sorted(groups, key=lambda course: (order.get(course, 5), course))}
 
 
 def summarise(items: Items, names: Sequence[str]) -> dict[str, dict[str, Any]]:

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
-from earmark.analysis.summary import summarise
+from earmark.analysis import bands
+from earmark.analysis.sets import set_values
+from earmark.analysis.summary import Items, by_course, summarise
 from earmark.api.report import Report
+from earmark.core.errors import UsageError
 from earmark.core.settings import Settings
 from earmark.kinds import load_kind
 from earmark.run.executors import one_blas_thread
 from earmark.run.pairing import pair
-from earmark.run.plan import make_plan
+from earmark.run.plan import Plan, make_plan
+from earmark.run.results import Results, problem_list, score_all
 from earmark.run.runner import Runner
-from earmark.run.score import score_job
 from earmark.run.sources import choose_kind, list_sources
 
 
@@ -46,21 +48,36 @@ def evaluate(
     given = {"ref": ref is not None, "pairs": pairing.is_paired}
     plan = make_plan(of_kind, options, only, {need for need, has in given.items() if has})
 
-    items, problems = [], pairing.problems
-    for _, outcome in runner.run(partial(score_job, plan), pairing.jobs, plan.seconds, "Scoring"):
-        items += [{"id": item.id, "values": item.values, "missing": item.missing} for item in outcome.results]
-        problems += outcome.problems
-    items.sort(key=lambda item: item["id"])
-    with one_blas_thread():
-        summary = summarise(items, [name for name, _, _ in plan.steps])
-    report = Report(
-        signature=plan.signature,
-        kind=of_kind.name,
-        metrics={metric.name: metric.describe() for metric in plan.metrics},
-        items=items,
-        summary=summary,
-        problems=[problem._asdict() for problem in sorted(set(problems))],
-    )
+    results = score_all(plan, pairing.jobs, runner)
+    results.problems += pairing.problems
+    if not results.items and not results.problems:
+        raise UsageError(f"no file has a {plan.settings.course} course")
+    report = make_report(plan, results, None)
     if out is not None:
         report.save(out)
     return report
+
+
+def make_report(plan: Plan, results: Results, reference: Results | None) -> Report:
+    items, calibration = results.items, plan.settings.calibration
+    if calibration:
+        bands.place(items, calibration)
+
+    def summary_of(members: Items) -> dict[str, dict[str, Any]]:
+        summary = summarise(members, [name for name, _, _ in plan.steps])
+        if calibration:
+            bands.add_human_range(summary, members, calibration)
+        return summary
+
+    with one_blas_thread():
+        courses = by_course(items) if any("course" in item for item in items) else {}
+        return Report(
+            signature=plan.signature,
+            kind=plan.kind.name,
+            metrics={metric.name: metric.describe() for metric in plan.metrics},
+            items=items,
+            summary=summary_of(items),
+            by_course={course: summary_of(members) for course, members in courses.items()},
+            problems=problem_list(results.problems),
+            **set_values(plan, results, reference),
+        )

@@ -20,6 +20,9 @@ class Report(Document):
     problems: list[dict[str, str]]
     metrics: dict[str, dict[str, Any]]
     sets: dict[str, float | None] = field(default_factory=dict)
+    sets_missing: dict[str, str] = field(default_factory=dict)
+    set_sizes: dict[str, dict[str, int]] = field(default_factory=dict)
+    by_course: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
     def __rich__(self) -> "RenderableType":
         from earmark.output.terminal import evaluation
@@ -27,4 +30,9 @@ class Report(Document):
         return evaluation(self.to_dict())
 
     def _rows(self) -> list[dict[str, Any]]:
-        return [{"id": item["id"], **item["values"]} for item in self.items]
+        return [
+            {key: item[key] for key in ("id", "song", "course") if key in item}
+            | item["values"]
+            | {f"{name}_band_distance": place["distance"] for name, place in item.get("bands", {}).items()}
+            for item in self.items
+        ]

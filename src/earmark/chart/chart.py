@@ -1,6 +1,6 @@
 """One course of a rhythm-game chart, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,15 @@ TYPES = ("don", "ka", "don_big", "ka_big")
 """A type's number has the colour in bit 0 and the size in bit 1."""
 
 
+@dataclass(frozen=True)
+class Context:
+    """What a chart is judged by, from outside itself. `no_map` is the reason when `map` is None."""
+
+    map: TimingMap | None = None
+    bpm: float | None = None
+    no_map: str = "no timing map: give --ref, or --audio for an estimated one"
+
+
 @dataclass(frozen=True, eq=False)
 class Chart(Item):
     """Hits sorted by time. Build one with `from_hits`.
@@ -26,6 +35,7 @@ class Chart(Item):
     bpm: a single stated tempo, which takes precedence over the map's.
     map: the bars that the chart itself declares.
     song: the path of the audio file that it names.
+    context: filled in by `against`.
     """
 
     times: Array
@@ -34,6 +44,7 @@ class Chart(Item):
     bpm: float | None = None
     map: TimingMap | None = None
     song: str | None = None
+    context: Context = Context()
 
     @classmethod
     def from_hits(
@@ -60,6 +71,11 @@ class Chart(Item):
         order = check_times(seconds).argsort(kind="stable")
         numbers = None if types is None else _type_numbers(np.asarray(types), len(seconds))[order]
         return cls(seconds[order], numbers, course, None if bpm is None else float(bpm), map, song)
+
+    def against(self, ref: "Chart") -> "Chart":
+        """This chart, to be judged by a reference's map and tempo. The reference's notes play no part."""
+        no_map = "no timing map: the reference has no bars"
+        return replace(self, context=replace(self.context, map=ref.map, bpm=ref.bpm, no_map=no_map))
 
     @property
     def group(self) -> str | None:

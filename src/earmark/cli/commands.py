@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import earmark
 from earmark.core.errors import InputError, Undefined, UsageError
 from earmark.core.settings import unknown
+from earmark.kinds import SUFFIXES
 
 if TYPE_CHECKING:
     from earmark.api.document import Document
@@ -18,6 +19,14 @@ def evaluate(options: Namespace) -> int:
     report = earmark.evaluate(**_keywords(options))
     _deliver(report, options)
     return 2 if not report.items else 1 if report.problems else 0
+
+
+def calibrate(options: Namespace) -> int:
+    from earmark.output import terminal
+
+    calibration = earmark.calibrate(out=options.out, **_keywords(options))
+    terminal.show(terminal.calibration(calibration, options.out))
+    return 1 if calibration.problems else 0
 
 
 def metrics(options: Namespace) -> int:
@@ -104,11 +113,13 @@ def demo(options: Namespace) -> int:
 
     os.environ["EARMARK_OFFLINE"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(options.keep or scratch) / "midi"
-        story = write_example("midi", folder)
-        if not options.json:
-            print(f"{story}\n$ earmark eval midi/generated --ref midi/reference\n")
-        _deliver(earmark.evaluate(folder / "generated", ref=folder / "reference"), options)
+        kinds = [options.kind] if options.kind else ["midi"] if options.json or options.out else list(SUFFIXES)
+        for kind in kinds:
+            folder = Path(options.keep or scratch) / kind
+            story = write_example(kind, folder)
+            if not options.json:
+                print(f"\n{story}\n$ earmark eval {kind}/generated --ref {kind}/reference\n")
+            _deliver(earmark.evaluate(folder / "generated", ref=folder / "reference"), options)
     return 0
 
 

@@ -6,6 +6,7 @@ from dataclasses import fields
 
 from earmark.cli import commands, smg
 from earmark.core.settings import Settings
+from earmark.kinds import SUFFIXES
 from earmark.version import __version__
 
 
@@ -26,6 +27,13 @@ def build_parser() -> ArgumentParser:
     _add_output(evaluate)
     _add_run(evaluate)
 
+    calibrate = add("calibrate", commands.calibrate, "fit the human range of each metric on a corpus")
+    calibrate.add_argument("corpus", help="a folder of human work")
+    calibrate.add_argument("--out", metavar="FILE", required=True, help="the calibration file to write")
+    calibrate.add_argument("--name", help="the corpus's name in signatures (default: the folder's)")
+    calibrate.add_argument("--credit", help="its authors and licence, kept in the file")
+    _add_run(calibrate, selects=False)
+
     metrics = add("metrics", commands.metrics, "list the metrics, or explain one")
     metrics.add_argument("name", nargs="?", help="a metric, family or kind")
     metrics.add_argument("--json", action="store_true", help="print the declarations as JSON")
@@ -44,6 +52,7 @@ def build_parser() -> ArgumentParser:
     models.add_argument("--json", action="store_true", help="print the list as JSON")
 
     demo = add("demo", commands.demo, "run the main job on built-in music, offline")
+    demo.add_argument("kind", nargs="?", choices=SUFFIXES, help="default: each in turn; MIDI for --json and --out")
     demo.add_argument("--keep", metavar="DIR", help="write the demo's files here, to try other commands on")
     _add_output(demo)
 
@@ -56,9 +65,10 @@ def _add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="save report.json and items.csv here")
 
 
-def _add_run(parser: ArgumentParser) -> None:
-    parser.add_argument("--only", metavar="A,B", action="append", help="compute only these metrics or families")
-    parser.add_argument("--kind", choices=("midi", "chart", "audio"), help="for a folder that holds several kinds")
+def _add_run(parser: ArgumentParser, selects: bool = True) -> None:
+    if selects:
+        parser.add_argument("--only", metavar="A,B", action="append", help="compute only these metrics or families")
+    parser.add_argument("--kind", choices=SUFFIXES, help="for a folder that holds several kinds")
     parser.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: all cores for a long run)")
     group = parser.add_argument_group("settings")
     for entry in fields(Settings):

@@ -67,7 +67,11 @@ def _compute(options: Namespace, reports: "list[earmark.Report]") -> dict[str, A
         raise UsageError("-p goes with -r, and --pred_dir with --ref_dir")
     single, paired = _chosen_names(options)
     if options.pred_dir:
+        from earmark.run.plan import NEEDS
+
         means = evaluate(options.pred_dir, options.ref_dir, single + paired).summary
+        if any(NEEDS["pairs"] in means[name].get("missing", ()) for name in paired):
+            raise UsageError("no file name is in both folders, and earmark never pairs by position")
         return {f"[pred] {name}" if name in single else name: means[name]["mean"] for name in single + paired}
     result: dict[str, Any] = {}
     if options.music and single:

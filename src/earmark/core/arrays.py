@@ -55,3 +55,50 @@ def unit_rows(matrix: Array) -> Array:
     """Each row at unit length; a row of zeros stays as it is."""
     lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
     return matrix / np.where(lengths > 0, lengths, 1)[:, None]
+
+
+def percentile(values: Array, percent: float) -> float:
+    """As `np.percentile` with linear interpolation, without its overhead."""
+    ordered = np.sort(values)
+    place = percent / 100 * (len(ordered) - 1)
+    below = int(place)
+    low, high = float(ordered[below]), float(ordered[min(below + 1, len(ordered) - 1)])
+    return low + (high - low) * (place - below)
+
+
+def covered(start: Array, end: Array) -> float:
+    """The length of the union of half-open spans that are sorted by start."""
+    if not len(start):
+        return 0
+    reach = np.maximum.accumulate(end)
+    gaps = start[1:] - reach[:-1]
+    return (reach[-1] - start[0] - np.maximum(gaps, 0).sum()).item()
+
+
+def correlation(first: Array, second: Array) -> float | None:
+    """Pearson's r, or None if either side is constant."""
+    if first.min() == first.max() or second.min() == second.max():
+        return None
+    first, second = first - first.mean(), second - second.mean()
+    return min(max(float(first @ second / np.sqrt((first @ first) * (second @ second))), -1.0), 1.0)
+
+
+def ranks(values: Array) -> Array:
+    """Ranks from 0, with ties sharing their mean."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, side="right") - 1) / 2
+
+
+def event_f1(estimate: Array, reference: Array, tolerance: float) -> float:
+    """F1 of the largest one-to-one matching of two sorted lists of times, at most `tolerance` apart."""
+    lows = reference.searchsorted(estimate - tolerance).tolist()
+    highs = reference.searchsorted(estimate + tolerance, side="right").tolist()
+    matches = free = 0
+    # On a line, always taking the earliest free partner gives a largest matching.
+    for low, high in zip(lows, highs, strict=True):
+        if low > free:
+            free = low
+        if free < high:
+            matches += 1
+            free += 1
+    return 2 * matches / (len(estimate) + len(reference))

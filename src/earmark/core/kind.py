@@ -1,26 +1,63 @@
 """What the runner needs to know about MIDI, charts or audio."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
+from earmark.core.arrays import Array
+from earmark.core.calibration import Band
 from earmark.core.errors import InputError
 from earmark.core.item import Item
 from earmark.core.settings import Settings
 
 # What one file holds: a single item under "", or one for each course. A damaged part is its error.
 Parts: TypeAlias = Mapping[str, Item | InputError]
+# For each group: the arrays of a kind's own model, and the bands that depend on that model.
+Fitted: TypeAlias = dict[str, tuple[dict[str, Array], dict[str, Band]]]
+
+
+class Surroundings(NamedTuple):
+    """What is known of an item beside its content.
+
+    ref: its reference, or the reason that it has none.
+    path: the file that it came from.
+    details: its row of the manifest, and what else was found for it.
+    """
+
+    ref: Item | str
+    path: str | None
+    details: Mapping[str, Any]
+
+
+class Member(NamedTuple):
+    """One item of a corpus that is being calibrated, with the arrays that its kind asked for."""
+
+    song: str
+    statistics: dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Kind:
     """
-    read: the items in a path, bytes or object.
+    read: the items in a path, bytes or object. `read_reference` does that for the other side, if it differs.
     seconds: the typical time to score one file, which decides whether workers are worth starting.
-    check: raises `UsageError` for settings that cannot work, before any file is read.
+    settle: the settings in their standard spelling; raises `UsageError` for ones that cannot work.
+    attach: the item with what its metrics need from its surroundings.
+    always_reads_reference: whether `attach` uses the reference even when no pair metric does.
+    song_of: a file's stem without what names its part, so that the files of one song find each other.
+    calibration: the built-in calibration.
+    fit: the kind's part of a calibration, from the `fit_statistics` of each group's members.
     """
 
     name: str
     read: Callable[[Any, Settings], Parts]
     seconds: float
-    check: Callable[[Settings], object] = lambda settings: None
+    read_reference: Callable[[Any, Settings], Parts] | None = None
+    settle: Callable[[Settings], Settings] = lambda settings: settings
+    attach: Callable[[Any, Surroundings, Settings], Item] = lambda item, surroundings, settings: item
+    always_reads_reference: bool = False
+    song_of: Callable[[str], str] = lambda stem: stem
+    calibration: Path | None = None
+    fit: Callable[[Mapping[str, Sequence[Member]]], Fitted] = lambda groups: {}
+    fit_statistics: tuple[Callable[..., Array], ...] = ()

@@ -31,6 +31,7 @@ class Metric:
     source: str
     definition: str
     function: Callable[..., float]
+    evidence: str = ""
     statistic: Callable[..., Array] | None = None
     model: Callable[[Settings], str] | None = None
     needs: tuple[str, ...] = ()
@@ -51,7 +52,7 @@ class Metric:
 
     def describe(self) -> dict[str, Any]:
         """The part of the declaration that a report stores."""
-        shown = ("family", "scope", "role", "direction", "unit", "source", "definition")
+        shown = ("family", "scope", "role", "direction", "unit", "source", "evidence", "definition")
         return {name: getattr(self, name) for name in shown}
 
 

@@ -26,6 +26,7 @@ def metric(
     unit: str = "",
     bounds: tuple[float | None, float | None] = (None, None),
     source: str = "",
+    evidence: str = "",
     statistic: Callable[..., Array] | None = None,
     model: Callable[[Settings], str] | None = None,
     needs: tuple[str, ...] = (),
@@ -38,6 +39,7 @@ def metric(
     kind: "midi", "chart" or "audio".
     direction: the better way: "higher", "lower", or "zero" for a small magnitude.
     role: "directional" (the default with a direction), "constraint" or "descriptive".
+    evidence: its standing in its source, such as "exploratory".
     statistic: makes it a set metric. This function gives an array for each item; the metric
         then takes the `Sample` of those arrays, and optionally the reference's.
     model: makes its weights ready before a run, and returns their label for the signature.
@@ -71,6 +73,7 @@ def metric(
                 source=source,
                 definition=inspect.getdoc(function) or "",
                 function=function,
+                evidence=evidence,
                 statistic=statistic,
                 model=model,
                 needs=needs,

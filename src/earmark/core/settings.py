@@ -25,6 +25,8 @@ class Settings:
     )
     method: str = option("dp", "MIDI: the chord recogniser for ca", choices=("dp", "viterbi"))
     chord_weights: str | None = option(None, "MIDI: a PolyDis checkpoint for cs (default: fetched)")
+    course: str | None = option(None, "charts: score only this course; it also names a chart that has none")
+    calibration: Any = option(None, "a file from `earmark calibrate` (charts have a built-in one)")
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earmark.core.arrays import Array, count_table, run_starts
+from earmark.core.arrays import Array, count_table, covered, run_starts
 from earmark.core.item import feature
 from earmark.midi.piece import MAX_TICK, Piece, pitched, some_pitched
 from earmark.midi.timebase import onsets_in_bars
@@ -38,15 +38,6 @@ def classes_by_bar(piece: Piece) -> Array:
     return counts_by_bar(piece, pitch_classes(piece), 12)
 
 
-def covered(start: Array, end: Array) -> int:
-    """The length of the union of half-open spans that are sorted by start."""
-    if not len(start):
-        return 0
-    reach = np.maximum.accumulate(end)
-    gaps = start[1:] - reach[:-1]
-    return int(reach[-1] - start[0] - np.maximum(gaps, 0).sum())
-
-
 @feature
 def voices(piece: Piece) -> tuple[Array, Array]:
     """The sorted starts and sorted ends of spans in which each sounding pitch counts once."""
@@ -63,7 +54,7 @@ def voices(piece: Piece) -> tuple[Array, Array]:
     return start, end
 
 
-def time_with_voices(piece: Piece, least: int) -> int:
+def time_with_voices(piece: Piece, least: int) -> float:
     """The ticks during which at least `least` distinct pitches sound."""
     start, end = voices(piece)
     # That many sound from the (i + least - 1)th start to the ith end.

@@ -1,5 +1,6 @@
 """A `Piece` from whatever holds MIDI: a path, bytes, note arrays or another library's object."""
 
+import io
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -25,6 +26,8 @@ def read(source: Any) -> Piece:
         return smf.parse(read_bytes(source, smf.MAX_BYTES))
     if isinstance(source, bytes | bytearray | memoryview):
         return smf.parse(bytes(source))
+    if isinstance(source, io.BufferedIOBase):
+        return smf.parse(source.read(smf.MAX_BYTES + 1))
     if isinstance(source, Mapping):
         return _from_columns(source)
     if hasattr(source, "ticks_per_quarter"):

@@ -1,6 +1,7 @@
 """Standard MIDI files. symusic parses the events; this module covers what it rejects or misreads."""
 
 import os
+import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,11 @@ import symusic
 
 from earmark.core.errors import InputError
 from earmark.core.files import check_size
-from earmark.midi.piece import DRUMS, Piece
+from earmark.midi.piece import DRUMS, MAX_TICK, Piece
 
 MAX_BYTES = 64 * 2**20
+# A tempo or time signature that is too short, or a denominator above 128.
+_DAMAGED_META = re.compile(rb"\xff(?:\x51[\x00-\x02]|\x58[\x00\x01]|\x58\x04.[\x08-\xff])", re.DOTALL)
 
 
 def parse(data: bytes) -> Piece:
@@ -30,12 +33,12 @@ def parse(data: bytes) -> Piece:
         raise InputError("SMPTE timing has no beats or bars; save the file with ticks per quarter note")
     if division == 0 or header_size < 6:
         raise InputError("damaged header: it gives no ticks per quarter note")
-    tracks = [_defuse_sysex(track) for track in _tracks(data, 8 + header_size, count)]
+    tracks = [_checked(track) for track in _tracks(data, 8 + header_size, count)]
     chunks = [b"MTrk" + len(track).to_bytes(4) + track for track in tracks]
     try:
         score = symusic.Score.from_midi(struct.pack(">4sIHHH", b"MThd", 6, 1, len(chunks), division) + b"".join(chunks))
     except (RuntimeError, ValueError, IndexError) as error:
-        raise InputError(f"damaged MIDI events: {' '.join(str(error).split())[:160]}") from error
+        raise InputError(f"damaged MIDI events (symusic says: {' '.join(str(error).split())[:160]})") from error
     return from_symusic(score)
 
 
@@ -122,7 +125,12 @@ def _status_candidates(track: bytes, status: int) -> Iterator[int]:
 
 
 def _may_mislead_symusic(track: bytes) -> bool:
-    """A quick search, with false alarms, for an F7 event or for running status that outlasts a SysEx."""
+    """A quick search, with false alarms, for anything that `_checked` acts on."""
+    high = np.frombuffer(track, dtype=np.uint8) >= 0x80
+    long_deltas = high[:-1] & high[1:]
+    most_ticks = (len(track) << 12) + (np.count_nonzero(long_deltas) << 21)
+    if most_ticks > MAX_TICK or (long_deltas[:-1] & high[2:]).any() or _DAMAGED_META.search(track):
+        return True
     terminators = set()
     for at in _status_candidates(track, 0xF0):
         size, body = _quantity(track, at + 1)
@@ -133,14 +141,21 @@ def _may_mislead_symusic(track: bytes) -> bool:
     return not terminators.issuperset(_status_candidates(track, 0xF7))
 
 
-def _defuse_sysex(track: bytes) -> bytes:
-    """Turn SysEx events into text events where symusic would lose or move the notes after them."""
+def _checked(track: bytes) -> bytes:
+    """Refuse what symusic would silently misread, and turn SysEx, after which it loses notes, into text."""
     if not _may_mislead_symusic(track):
         return track
     repaired = bytearray()
-    at = copied = running = 0
-    while (at := _quantity(track, at)[1]) < len(track):
-        status = track[at]
+    at = copied = running = tick = 0
+    while True:
+        delta, at = _quantity(track, at)
+        if at >= len(track) or track.startswith(b"\xff\x2f", at):
+            break
+        status, tick = track[at], tick + delta
+        if tick > MAX_TICK:
+            raise InputError(f"too long: events run past the limit of {MAX_TICK:,} ticks")
+        if _DAMAGED_META.match(track, at):
+            raise InputError(f"damaged MIDI events: the tempo or time signature at tick {tick} is not valid")
         if status in (0xF0, 0xF7):
             repaired += track[copied:at] + b"\xff\x01"
             copied = at + 1

@@ -95,7 +95,7 @@ class Weights:
             with self.path.open("rb") as file, np.load(file) as stored:
                 return dict(stored)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise Unavailable(f"{self.path} is damaged ({explain(error)}), so it must be fetched again") from error
+            raise Unavailable(f"{self.path} is damaged, so it must be fetched again") from error
 
 
 def is_offline() -> bool:

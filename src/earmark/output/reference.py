@@ -54,5 +54,7 @@ def _facts(metric: Metric) -> Iterator[tuple[str, str]]:
     yield "Range", limits + (f" ({metric.unit})" if metric.unit else "")
     if metric.options:
         yield "Settings", ", ".join(f"`--{name.replace('_', '-')}`" for name in dict.fromkeys(metric.options))
+    if metric.evidence:
+        yield "Evidence level", metric.evidence
     if metric.source:
         yield "Source", metric.source

@@ -1,18 +1,21 @@
 """Results as terminal tables."""
 
 import io
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from earmark.output.wording import ARROWS, counted, number, printable, span
+from earmark.core.calibration import FEWEST_ITEMS, Calibration
+from earmark.output.wording import ARROWS, BETTER, NOUNS, counted, number, printable, span
 
 _PROBLEMS_SHOWN = 20
+_COURSES_SHOWN = 8
 
 
 def show(renderable: Any) -> None:
@@ -54,41 +57,92 @@ def by_family(
         if declared["family"] != family:
             family = declared["family"]
             grid.add_row(plain(family, "bold cyan"))
-        label = f"  {name} {ARROWS[declared['direction']]}".rstrip()
+        label = f"  {name}{'*' * (declared.get('evidence') == 'exploratory')} {ARROWS[declared['direction']]}".rstrip()
         grid.add_row(plain(label), *(cell if isinstance(cell, Text) else plain(cell) for cell in cells[name]))
     return grid
 
 
 def evaluation(report: Mapping[str, Any]) -> RenderableType:
-    title = plain(f"{counted(len(report['items']), report['kind'].replace('midi', 'MIDI') + ' item')} scored", "bold")
-    body: list[RenderableType] = [_summary(report), *_missing(report)] if report["items"] else []
-    return Group(title, *body, *problems(report["problems"]), *footer(report["signature"]))
+    title = plain(f"{counted(len(report['items']), NOUNS[report['kind']])} scored", "bold")
+    body: list[RenderableType] = [_summary(report), *_courses(report), *_missing(report)] if report["items"] else []
+    return Group(title, *body, *problems(report["problems"]), *footer(report["signature"], report["metrics"]))
 
 
 def _summary(report: Mapping[str, Any]) -> Table:
-    metrics, summary = report["metrics"], report["summary"]
-    if len(report["items"]) == 1:
-        cells = {name: [metrics[name]["unit"], number(entry["mean"])] for name, entry in summary.items()}
-        return by_family(table(["metric", "unit"], ["value"]), metrics, cells)
-    cells = {
-        name: [metrics[name]["unit"], number(entry["mean"]), span(entry["ci"]), f"{entry['n']:,}"]
-        for name, entry in summary.items()
+    metrics, summary, single = report["metrics"], report["summary"], len(report["items"]) == 1
+    columns: dict[str, Callable[[Mapping[str, Any]], str]] = {
+        "value" if single else "mean": lambda e: number(e["mean"])
     }
-    return by_family(table(["metric", "unit"], ["mean", "95% interval", "n"]), metrics, cells)
+    if not single:
+        columns |= {"95% interval": lambda e: span(e["ci"]) if "ci" in e else "", "n": lambda e: f"{e['n']:,}"}
+    if any("range" in entry.get("human", ()) for entry in summary.values()):
+        columns["human range"] = lambda e: span(e["human"]["range"]) if "human" in e else ""
+    if any("human" in entry for entry in summary.values()):
+        columns["in range"] = lambda e: f"{e['human']['inside']:.0%}" if "human" in e else ""
+    entries = dict(summary)
+    for name, value in report["sets"].items():
+        entries[name] = {"mean": value, "n": report["set_sizes"].get(name, {}).get("generated", 0)}
+    cells = {
+        name: [metrics[name]["unit"], *(cell(entry) for cell in columns.values())] for name, entry in entries.items()
+    }
+    for name in report["sets"]:
+        if not single and "reference" in (sizes := report["set_sizes"].get(name, {})):
+            cells[name][3] += f" v {sizes['reference']:,}"
+    return by_family(table(["metric", "unit"], list(columns)), metrics, cells)
 
 
-def _missing(report: Mapping[str, Any]) -> Iterator[Text]:
-    names: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+def _courses(report: Mapping[str, Any]) -> Iterator[RenderableType]:
+    courses = report["by_course"]
+    if not 1 < len(courses) <= _COURSES_SHOWN:
+        return
+    cells = {
+        name: [number(summary[name]["mean"]) for summary in courses.values()]
+        for name, declared in report["metrics"].items()
+        if declared["direction"] and report["summary"].get(name, {}).get("n")
+    }
+    if cells:
+        sizes = Counter(item.get("course", "unknown") for item in report["items"])
+        yield Text("\nMeans by course", style="bold")
+        yield by_family(
+            table(["metric"], [f"{course} ({sizes[course]})" for course in courses]), report["metrics"], cells
+        )
+
+
+def _missing(report: Mapping[str, Any]) -> Iterator[RenderableType]:
+    names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for name, entry in report["summary"].items():
         for reason, count in entry.get("missing", {}).items():
-            names[reason, count].append(name)
+            names[reason, counted(count, "item")].append(name)
+    for name, reason in report["sets_missing"].items():
+        names[reason, "the set"].append(name)
     if names:
         yield Text("\nUndefined values", style="bold")
-    for (reason, count), affected in names.items():
-        yield plain(f"  {', '.join(affected)} ({counted(count, 'item')}): {reason}")
+    for (reason, extent), affected in names.items():
+        yield indented(f"{', '.join(affected)} ({extent}): {reason}")
 
 
-def problems(found: Sequence[Mapping[str, str]]) -> Iterator[Text]:
+def calibration(fitted: Calibration, path: str) -> RenderableType:
+    noun = NOUNS[fitted.kind]
+    lines = [plain(f"Fitted {fitted.label} on {counted(fitted.corpus['items'], noun)}, and saved {path}", "bold")]
+    groups = [
+        indented(
+            f"{group}: {counted(count, noun)}, "
+            + (
+                counted(len(fitted.bands[group]), "band")
+                if group in fitted.bands
+                else f"too few: a band needs {FEWEST_ITEMS}"
+            )
+        )
+        for group, count in fitted.counts.items()
+    ]
+    return Group(*lines, *groups, *problems(fitted.problems))
+
+
+def indented(text: str) -> RenderableType:
+    return Padding(plain(text), (0, 0, 0, 2), expand=False)
+
+
+def problems(found: Sequence[Mapping[str, str]]) -> Iterator[RenderableType]:
     if found:
         yield Text(f"\n{counted(len(found), 'problem')}", style="bold red")
     for problem in found[:_PROBLEMS_SHOWN]:
@@ -97,6 +151,11 @@ def problems(found: Sequence[Mapping[str, str]]) -> Iterator[Text]:
         yield Text(f"  and {len(found) - _PROBLEMS_SHOWN:,} more, which --json and --out list")
 
 
-def footer(signature: str) -> Iterator[Text]:
-    yield Text("\n↑ higher is better, ↓ lower is better; the others only describe.", style="dim")
+def footer(signature: str, metrics: Mapping[str, Mapping[str, Any]]) -> Iterator[Text]:
+    directions = {declared["direction"] for declared in metrics.values()}
+    legend = [f"{ARROWS[direction]} {meaning}" for direction, meaning in BETTER.items() if direction in directions]
+    legend += (
+        ["* exploratory"] if any(declared.get("evidence") == "exploratory" for declared in metrics.values()) else []
+    )
+    yield Text("\n" + "; ".join([*legend, "no arrow: descriptive"]), style="dim")
     yield plain(signature, "dim")

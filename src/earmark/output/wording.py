@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 NOTHING = "-"
+NOUNS = {"midi": "MIDI piece", "chart": "chart", "audio": "audio clip"}
+BETTER = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", None: ""}
 
 
@@ -31,8 +33,7 @@ def printable(text: str) -> str:
 
 
 def role(declaration: Mapping[str, Any]) -> str:
-    better = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
-    direction = better.get(declaration["direction"])
+    direction = BETTER.get(declaration["direction"])
     return declaration["role"] + (f", {direction}" if direction else "")
 
 

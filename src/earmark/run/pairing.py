@@ -2,11 +2,14 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections.abc import Container, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from earmark.core.errors import UsageError
 from earmark.core.kind import Kind
 from earmark.kinds import SUFFIXES
+from earmark.run.plan import NEEDS
 from earmark.run.sources import Listing, Problem, Source
 
 
@@ -16,7 +19,8 @@ class Job(NamedTuple):
     id: str
     source: Source
     refs: tuple[Source, ...] = ()
-    unpaired: str = "no reference was given"
+    unpaired: str = NEEDS["ref"]
+    details: Mapping[str, Any] = {}
 
 
 class Pairing(NamedTuple):
@@ -46,21 +50,21 @@ def pair(generated: Listing, reference: Listing | None, kind: Kind) -> Pairing:
     if generated.is_single and reference.is_single:
         return Pairing([jobs[0]._replace(refs=tuple(refs))], problems)
 
-    by_stem: defaultdict[str, list[Source]] = defaultdict(list)
+    by_song: defaultdict[str, list[Source]] = defaultdict(list)
     for ref in refs:
-        by_stem[_spelling(ref.stem)].append(ref)
-    partners = [_closest(job.source, by_stem.get(_spelling(job.source.stem), [])) for job in jobs]
+        by_song[kind.song_of(_spelling(ref.stem))].append(ref)
+    if reference.is_folder and not generated.is_folder:
+        jobs = [_with_its_folders(job, by_song, kind) for job in jobs]
+    songs = [kind.song_of(_spelling(job.source.stem)) for job in jobs]
+    partners = [_closest(job.source, by_song.get(song, [])) for job, song in zip(jobs, songs, strict=True)]
     if not any(partners):
-        reason = "no name in the reference matches, so it is used as an unpaired set"
-        return Pairing([job._replace(unpaired=reason) for job in jobs], problems)
+        return Pairing([job._replace(unpaired=NEEDS["pairs"]) for job in jobs], problems)
 
     reason = "no reference has this name"
     problems += [Problem(job.source.name, reason) for job, found in zip(jobs, partners, strict=True) if not found]
     if not generated.is_single:
-        used = {ref.stem for found in partners for ref in found}
-        problems += [
-            reference_problem(ref.name, "nothing generated has this name") for ref in refs if ref.stem not in used
-        ]
+        spare = [ref for song in by_song.keys() - set(songs) for ref in by_song[song]]
+        problems += [reference_problem(ref.name, "nothing generated has this name") for ref in spare]
     paired = [job._replace(refs=found, unpaired=reason) for job, found in zip(jobs, partners, strict=True)]
     return Pairing(paired, problems)
 
@@ -69,12 +73,24 @@ def reference_problem(name: str, message: str) -> Problem:
     return Problem(name, f"in the reference: {message}")
 
 
+def _with_its_folders(job: Job, songs: Container[str], kind: Kind) -> Job:
+    """A file that was named outright takes as its id the longest end of its path that a reference has."""
+    if job.source.path is None or not job.source.suffix:
+        return job
+    parts = Path(job.source.path).absolute().with_suffix("").parts
+    for stem in ("/".join(parts[at:]) for at in range(1, len(parts))):
+        if kind.song_of(_spelling(stem)) in songs and len(stem) > len(job.source.stem):
+            return job._replace(id=stem + job.id.removeprefix(job.source.stem), source=job.source._replace(stem=stem))
+    return job
+
+
 def _spelling(stem: str) -> str:
     """macOS stores accents apart from their letters."""
     return unicodedata.normalize("NFC", stem)
 
 
 def _closest(source: Source, candidates: list[Source]) -> tuple[Source, ...]:
-    """Of references that differ only in extension, the one with the source's."""
-    alike = [ref for ref in candidates if ref.suffix.lower() == source.suffix.lower()]
-    return tuple((alike or candidates)[:1])
+    """The song's reference with the source's name, and extension if need be; or else all its references."""
+    named = [ref for ref in candidates if _spelling(ref.stem) == _spelling(source.stem)]
+    alike = [ref for ref in named if ref.suffix.lower() == source.suffix.lower()]
+    return tuple((alike or named)[:1] or candidates)

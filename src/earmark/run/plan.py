@@ -1,13 +1,15 @@
 """What a run will compute, settled once before any file is read."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from earmark.core import registry
+from earmark.core.arrays import Array
+from earmark.core.calibration import Calibration
 from earmark.core.errors import Undefined, UsageError
 from earmark.core.kind import Kind
-from earmark.core.metric import Metric, with_settings
+from earmark.core.metric import Metric, arity, with_settings
 from earmark.core.settings import Settings, unknown
 from earmark.version import __version__
 
@@ -15,11 +17,12 @@ from earmark.version import __version__
 NEEDS = {
     "ref": "no reference was given",
     "pairs": "no name in the reference matches, so it is used as an unpaired set",
+    "calibration": "no calibration was given",
 }
 # Metrics that lack one of these are left out unless they are asked for.
-_OPTIONAL = {"ref"}
+_OPTIONAL = {"ref", "calibration"}
 # These appear in the signature through the label of what they load.
-_UNSIGNED = {"chord_weights"}
+_UNSIGNED = {"chord_weights", "calibration"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Plan:
     metrics: tuple[Metric, ...]
     unavailable: dict[str, str]
     signature: str
+    extra_statistics: tuple[Callable[..., Array], ...] = ()
 
     @cached_property
     def steps(self) -> list[tuple[str, Callable[..., float] | None, bool]]:
@@ -46,6 +50,18 @@ class Plan:
         ]
 
     @cached_property
+    def statistics(self) -> dict[str, tuple[Callable[..., Array], bool]]:
+        """The arrays to keep of each item, by name: the function, and whether it takes a reference."""
+        functions = [*(metric.statistic for metric in self.runnable if metric.statistic), *self.extra_statistics]
+        return {
+            function.__name__: (with_settings(function, self.settings), arity(function) == 2) for function in functions
+        }
+
+    @cached_property
+    def reads_reference(self) -> bool:
+        return self.kind.always_reads_reference or any(metric.needs_partner for metric in self.runnable)
+
+    @cached_property
     def runnable(self) -> list[Metric]:
         return [metric for metric in self.metrics if metric.name not in self.unavailable]
 
@@ -57,11 +73,13 @@ class Plan:
 
 def make_plan(kind: Kind, settings: Settings, only: str | Iterable[str] | None, given: Collection[str]) -> Plan:
     """Choose the metrics and make their models ready. `given` holds the keys of NEEDS that the run has."""
-    kind.check(settings)
+    settings = _with_calibration(kind.settle(settings), kind)
     chosen, named = select(kind.name, only)
     metrics, unavailable = [], {}
     for metric in chosen:
         lacking = [need for need in _needs(metric) if need not in given]
+        if "calibration" in metric.options and not settings.calibration:
+            lacking.append("calibration")
         if _OPTIONAL.isdisjoint(lacking) or metric.name in named:
             metrics.append(metric)
             if lacking:
@@ -77,8 +95,27 @@ def make_plan(kind: Kind, settings: Settings, only: str | Iterable[str] | None, 
     options = dict.fromkeys(name for metric in metrics if metric.name not in unavailable for name in metric.options)
     values = {name: getattr(settings, name) for name in options if name not in _UNSIGNED}
     signed = [f"{name}:{'auto' if value is None else value}" for name, value in values.items()]
+    if settings.course:
+        signed.append(f"course:{settings.course}")
+    if settings.calibration:
+        labels.append(f"calibration:{settings.calibration.label}")
     signature = "|".join([f"earmark:{__version__}", kind.name, *signed, *labels])
     return Plan(kind, settings, tuple(metrics), unavailable, signature)
+
+
+def _with_calibration(settings: Settings, kind: Kind) -> Settings:
+    """The settings with the calibration loaded. False stands for none, not even a built-in one."""
+    calibration = kind.calibration if settings.calibration is None else settings.calibration
+    if not calibration:
+        return replace(settings, calibration=None)
+    if not isinstance(calibration, Calibration):
+        calibration = Calibration.load(calibration)
+    if calibration.kind != kind.name:
+        raise UsageError(f"the calibration is for {calibration.kind}, and these files are {kind.name}")
+    for name, value in calibration.settings.items():
+        if getattr(settings, name, value) != value:
+            raise UsageError(f"the calibration was fitted with {name}={value}; use that, or fit another")
+    return replace(settings, calibration=calibration)
 
 
 def select(kind: str, only: str | Iterable[str] | None) -> tuple[list[Metric], set[str]]:

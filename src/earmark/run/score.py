@@ -1,13 +1,17 @@
 """From one job to its values. This is all that a worker runs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from earmark.core.arrays import Array
 from earmark.core.errors import InputError, Undefined, explain
 from earmark.core.item import Item
-from earmark.core.kind import Parts
+from earmark.core.kind import Parts, Surroundings
+from earmark.core.settings import Settings
 from earmark.run.pairing import Job, reference_problem
 from earmark.run.plan import Plan
 from earmark.run.sources import Problem
@@ -15,10 +19,12 @@ from earmark.run.sources import Problem
 
 @dataclass(slots=True)
 class Scored:
-    """One item's values. `missing` gives the reason for each that is None."""
+    """One item's values, and its arrays for set metrics. `missing` gives the reason for each that it lacks."""
 
     id: str
+    group: str | None = None
     values: dict[str, float | None] = field(default_factory=dict)
+    statistics: dict[str, Array] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)
 
 
@@ -41,42 +47,70 @@ def score_job(plan: Plan, job: Job) -> Outcome:
 
 def read_job(plan: Plan, job: Job, problems: list[Problem]) -> Iterator[tuple[str, Item, Item | str]]:
     """Each item of a job with its id, and its reference or the reason that it has none."""
-    parts = _read(plan, job.source.value)
-    ref: Item | str = job.unpaired
-    for source in job.refs if any(metric.needs_partner for metric in plan.runnable) else ():
-        found = _read(plan, source.value)[""]
-        if isinstance(found, InputError):
-            problems.append(reference_problem(source.name, str(found)))
-        ref = f"the reference cannot be read: {found}" if isinstance(found, InputError) else found
-    for item in parts.values():
-        if isinstance(item, InputError):
-            problems.append(Problem(job.source.name, str(item)))
+    kind = plan.kind
+    parts = _read(kind.read, job.source.value, plan.settings)
+    refs: dict[str, tuple[str, Item | InputError]] = {}
+    for source in job.refs if plan.reads_reference else ():
+        found = _read(kind.read_reference or kind.read, source.value, plan.settings)
+        refs = {key: (source.name, part) for key, part in found.items()} | refs
+
+    def partner(key: str) -> Item | str:
+        if not refs:
+            return job.unpaired
+        only = next(iter(refs.values()))
+        lone = len(refs) == 1 and (len(parts) == 1 or "" in refs)
+        if key not in refs and not lone:
+            reason = f"the reference has no {key} course" if key else "the course is unknown; name it with --course"
+            problems.append(Problem(job.source.name, reason))
+            return reason
+        name, ref = refs.get(key, only)
+        if isinstance(ref, InputError):
+            problems.append(reference_problem(name, str(ref)))
+            return f"the reference cannot be read: {ref}"
+        return ref
+
+    for key, part in parts.items():
+        if isinstance(part, InputError):
+            problems.append(Problem(job.source.name, str(part)))
+            continue
+        ref = partner(key)
+        try:
+            item = kind.attach(part, Surroundings(ref, job.source.path, job.details), plan.settings)
+        except InputError as error:
+            problems.append(Problem(job.source.name, str(error)))
         else:
-            yield job.id, item, ref
+            yield f"{job.id}:{item.group}" if item.group else job.id, item, ref
 
 
-def _read(plan: Plan, source: Any) -> Parts:
+def _read(read: Callable[[Any, Settings], Parts], source: Any, settings: Settings) -> Parts:
     try:
-        return plan.kind.read(source, plan.settings)
+        return read(source, settings)
     except Exception as error:  # Whatever one file does to a reader, it costs only that file.
         return {"": InputError(explain(error))}
 
 
 def score_item(plan: Plan, item_id: str, item: Item, ref: Item | str) -> tuple[Scored, list[str]]:
     """An item's values, and a message for each metric that failed unexpectedly."""
-    scored, faults = Scored(item_id), []
-    for name, function, paired in plan.steps:
-        scored.values[name] = None
+    scored, faults = Scored(item_id, item.group), []
+
+    def attempt(name: str, function: Callable[..., Any] | None, paired: bool, convert: Callable[[Any], Any]) -> Any:
         if function is None or (paired and isinstance(ref, str)):
             scored.missing[name] = plan.unavailable.get(name) or str(ref)
-            continue
+            return None
         try:
-            scored.values[name] = as_number(function(item, ref) if paired else function(item))
+            return convert(function(item, ref) if paired else function(item))
         except Undefined as reason:
             scored.missing[name] = str(reason)
         except Exception as error:  # A fault in one metric costs only that value.
-            scored.missing[name] = f"{name} failed: {explain(error)}"
+            scored.missing[name] = str(error) if isinstance(error, InputError) else f"{name} failed: {explain(error)}"
             faults.append(scored.missing[name])
+        return None
+
+    for name, function, paired in plan.steps:
+        scored.values[name] = attempt(name, function, paired, as_number)
+    for name, (statistic, paired) in plan.statistics.items():
+        if (array := attempt(name, statistic, paired, np.asarray)) is not None:
+            scored.statistics[name] = array
     return scored, faults
 
 

@@ -1,14 +1,17 @@
 """From what the user names (a folder, files, objects) to a list of sources with ids."""
 
+import io
 import os
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from numbers import Number
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from earmark.core.errors import UsageError, explain
-from earmark.kinds import SUFFIXES, kind_of_object, load_kind
+from earmark.core.errors import InputError, UsageError, explain
+from earmark.core.files import read_bytes
+from earmark.kinds import CHART_KEYS, SUFFIXES, kind_of_object, load_kind
 
 
 class Problem(NamedTuple):
@@ -84,12 +87,14 @@ def _plain(value: Any) -> Any:
 def _is_one_object(given: Any) -> bool:
     """Note columns and rows of numbers are containers too, but each is one item."""
     if isinstance(given, Mapping):
-        return {"start", "pitch"} <= given.keys()
+        return {"start", "pitch"} <= given.keys() or not CHART_KEYS.isdisjoint(given)
     if isinstance(given, list | tuple):
         first = given[0] if given else None
-        return isinstance(first, list | tuple) and bool(first) and isinstance(first[0], Number)
+        if isinstance(first, Mapping):
+            return "t" in first
+        return isinstance(first[0] if isinstance(first, list | tuple) and first else first, Number)
     return (
-        isinstance(given, bytes | bytearray | memoryview)
+        isinstance(given, bytes | bytearray | memoryview | io.IOBase)
         or hasattr(given, "__array__")
         or not isinstance(given, Iterable)
     )
@@ -114,19 +119,35 @@ def _walk(folder: str, prefix: str, problems: list[Problem], above: frozenset[st
                 yield Source(prefix + stem, dot + suffix, entry.path)
 
 
+def _is_other_json(source: Source) -> bool:
+    """Settings and captions are often saved as JSON beside music; they do not make it a mix of kinds."""
+    if source.suffix.lower() != ".json":
+        return False
+    try:
+        return not re.search(rb'"(t|hits)"\s*:', read_bytes(source.value, 2**24))
+    except InputError:
+        return True
+
+
 def choose_kind(listing: Listing, named: str | None) -> str:
     """The kind that the user named, or the one that the listing holds."""
     if named is not None:
         return load_kind(named).name
     kind_of_suffix = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
-    found: Counter[str] = Counter()
+    found: defaultdict[str, list[Source]] = defaultdict(list)
     for source in listing.sources:
         if source.path is None:
-            found[kind_of_object(source.value)] += 1
+            found[kind_of_object(source.value)].append(source)
         elif kind := kind_of_suffix.get("." + source.path.rpartition(".")[2].lower()):
-            found[kind] += 1
+            found[kind].append(source)
+    if len(found) > 1 and "chart" in found and all(map(_is_other_json, found["chart"])):
+        del found["chart"]
+    if "chart" in found and "audio" in found:
+        chart_folders = {source.stem.rpartition("/")[0] for source in found["chart"]}
+        if all(source.stem.rpartition("/")[0] in chart_folders for source in found["audio"]):
+            del found["audio"]
     if len(found) > 1:
-        mix = " and ".join(f"{count} {kind}" for kind, count in sorted(found.items()))
+        mix = " and ".join(f"{len(found[kind])} {kind}" for kind in sorted(found))
         raise UsageError(f"{listing.label} holds {mix} files; choose one with --kind")
     if not found:
         raise UsageError(f"{listing.label}: found nothing to evaluate (looked for {' '.join(kind_of_suffix)})")

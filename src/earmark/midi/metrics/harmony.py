@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from earmark.core.arrays import entropy, unit_rows
+from earmark.core.arrays import covered, entropy, unit_rows
 from earmark.core.errors import Undefined
 from earmark.core.registry import metric
 from earmark.midi.chords import chords_by_step, dp, vocabulary
-from earmark.midi.features import class_counts, classes_by_bar, covered, pitch_classes
+from earmark.midi.features import class_counts, classes_by_bar, pitch_classes
 from earmark.midi.piece import Piece, last_end, some_pitched
 from earmark.midi.theory import QUALITIES, SCALES, key_number, parse_key, rotations, templates
 from earmark.models import chord_encoder

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from earmark.core.arrays import entropy
+from earmark.core.arrays import covered, entropy
 from earmark.core.errors import Undefined
 from earmark.core.registry import metric
-from earmark.midi.features import class_counts, covered, pitch_counts, time_with_voices, voices
+from earmark.midi.features import class_counts, pitch_counts, time_with_voices, voices
 from earmark.midi.piece import Piece, last_end, some_pitched
 
 MUSPY = "Dong et al. 2020"

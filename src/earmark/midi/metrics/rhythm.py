@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from earmark.core.arrays import distinct, ngram_codes
+from earmark.core.arrays import covered, distinct, ngram_codes
 from earmark.core.errors import Undefined
 from earmark.core.registry import metric
-from earmark.midi.features import covered, pitch_classes
+from earmark.midi.features import pitch_classes
 from earmark.midi.piece import Piece, some_pitched
 from earmark.midi.timebase import onset_grid, seconds
 

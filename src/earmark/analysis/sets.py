@@ -1,0 +1,43 @@
+"""The values of a run's set metrics."""
+
+from typing import Any
+
+from earmark.core.errors import Undefined, explain
+from earmark.core.metric import Metric, with_settings
+from earmark.core.sample import Sample
+from earmark.run.plan import Plan
+from earmark.run.results import Results
+from earmark.run.score import as_number
+
+
+def set_values(plan: Plan, generated: Results, reference: Results | None) -> dict[str, dict[str, Any]]:
+    """A report's `sets`, `sets_missing` and `set_sizes`."""
+    values: dict[str, float | None] = {}
+    missing, sizes = {}, {}
+    for metric in plan.metrics:
+        if metric.scope != "set":
+            continue
+        values[metric.name] = None
+        try:
+            samples = samples_for(metric, plan, generated, reference)
+            sizes[metric.name] = dict(zip(("generated", "reference"), map(len, samples), strict=False))
+            values[metric.name] = as_number(with_settings(metric.function, plan.settings)(*samples))
+        except Undefined as reason:
+            missing[metric.name] = str(reason)
+        except Exception as error:  # A fault in one metric costs only that value.
+            missing[metric.name] = f"{metric.name} failed: {explain(error)}"
+    return {"sets": values, "sets_missing": missing, "set_sizes": sizes}
+
+
+def samples_for(metric: Metric, plan: Plan, generated: Results, reference: Results | None) -> list[Sample]:
+    """The arguments of a set metric."""
+    if metric.name in plan.unavailable:
+        raise Undefined(plan.unavailable[metric.name])
+    assert metric.statistic is not None
+    name = metric.statistic.__name__
+    sides = {"item": generated} | ({"reference item": reference} if reference and metric.needs_reference_set else {})
+    for side, results in sides.items():
+        if name not in results.samples or not results.samples[name]:
+            reasons = sorted(results.lacking[name], key=lambda reason: (-results.lacking[name][reason], reason))
+            raise Undefined(f"no {side} can be used" + (f": {reasons[0]}" if reasons else ""))
+    return [results.samples[name] for results in sides.values()]

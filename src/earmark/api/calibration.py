@@ -1,0 +1,67 @@
+"""`earmark.calibrate`."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from earmark.analysis import bands
+from earmark.core import registry
+from earmark.core.calibration import Calibration
+from earmark.core.kind import Kind
+from earmark.core.settings import Settings
+from earmark.kinds import load_kind
+from earmark.run.pairing import Job, jobs_of
+from earmark.run.plan import make_plan
+from earmark.run.results import score_all
+from earmark.run.runner import Runner
+from earmark.run.sources import Problem, choose_kind, list_sources
+
+
+def calibrate(
+    corpus: Any,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    name: str | None = None,
+    credit: str | None = None,
+    kind: str | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Calibration:
+    """Fit the human range of each descriptive metric, and for charts the sequence model and neighbour cloud.
+
+    corpus: human work, in any form that `evaluate` takes.
+    out: the file to save it as. Pass that, or the result, to `evaluate` as `calibration`.
+    name, credit: what the file says of its corpus. The name is the folder's by default.
+    """
+    options, runner, listing = Settings.of(**settings), Runner(jobs, progress), list_sources(corpus)
+    of_kind = load_kind(choose_kind(listing, kind))
+    name = name or (Path(listing.label).resolve().name if listing.is_folder else "corpus")
+    calibration = fit_corpus(of_kind, jobs_of(listing, of_kind), listing.problems, options, runner, name, credit or "")
+    if out is not None:
+        calibration.save(out)
+    return calibration
+
+
+def fit_corpus(
+    kind: Kind,
+    jobs: list[Job],
+    problems: list[Problem],
+    settings: Settings,
+    runner: Runner,
+    name: str,
+    credit: str = "",
+) -> Calibration:
+    names = [
+        metric.name
+        for metric in registry.registered(kind.name)
+        if (metric.scope, metric.role) == ("item", "descriptive")
+        and not metric.needs
+        and "calibration" not in metric.options
+    ]
+    plan = make_plan(kind, replace(settings, calibration=False), names, ())
+    plan = replace(plan, extra_statistics=kind.fit_statistics)
+    results = score_all(plan, jobs, runner, "Calibrating")
+    results.problems += problems
+    return bands.fit(plan, results, name, credit)

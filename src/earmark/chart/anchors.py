@@ -1,0 +1,124 @@
+"""The places in a bar where a note may be meant to fall, and which of them each note is meant for."""
+
+from fractions import Fraction
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.chart.chart import Chart
+from earmark.chart.features import SECOND, SLACK
+from earmark.chart.grid import judging_bars
+from earmark.chart.timing_map import TimingMap
+from earmark.core.arrays import Array, run_starts
+from earmark.core.item import feature
+
+_PULSES = {5: (3, 2), 6: (3, 3), 7: (2, 2, 3), 9: (3, 3, 3), 12: (3, 3, 3, 3)}
+_BEAT_CUTS = {1: 0.78, 2: 0.58, 3: 0.58, 4: 0.58, 6: 0.44, 8: 0.44, 12: 0.44, 5: 0.32}
+_BAR_CUTS = {1: 1.0, 2: 0.5, 3: 0.5, 4: 0.5, 5: 0.38, 6: 0.38, 8: 0.38} | dict.fromkeys((10, 12, 16, 20, 24, 32), 0.28)
+_PULSE_CUTS = {1: 0.88, 2: 0.52, 3: 0.52, 4: 0.52}
+_UNMATCHED_COST = 1.25
+# Anchors are over 4 ms apart, and a gate wider than 10 ms stops halfway to the next.
+_NEIGHBOURS = np.arange(-3, 3)[:, None]
+
+
+class Anchors(NamedTuple):
+    times: Array
+    salience: Array
+    gate: Array
+
+
+@lru_cache(maxsize=256)
+def _bar_anchors(numerator: float, denominator: float) -> Array:
+    """Rows of fractions of the bar, and of their salience."""
+    spans = [(Fraction(0), Fraction(1), _BAR_CUTS)]
+    beats = int(numerator)
+    if beats == numerator and beats <= 16 and denominator in (1, 2, 4, 8, 16):
+        spans += [(Fraction(beat, beats), Fraction(beat + 1, beats), _BEAT_CUTS) for beat in range(beats)]
+        if denominator == 8 and beats in _PULSES:
+            pulses = pairwise(accumulate(_PULSES[beats], initial=0))
+            spans += [(Fraction(start, beats), Fraction(end, beats), _PULSE_CUTS) for start, end in pulses]
+    salience: dict[Fraction, float] = {}
+    for start, end, cuts in spans:
+        for parts, weight in cuts.items():
+            for part in range(parts):
+                place = start + (end - start) * Fraction(part, parts)
+                salience[place] = max(salience.get(place, 0), weight)
+    return np.array(sorted(salience.items()), dtype=float).T.copy()
+
+
+@feature
+def anchors(bars: TimingMap) -> Anchors:
+    edges, lengths = bars.edges, np.diff(bars.edges)
+    changes = (run_starts(bars.numerators) | run_starts(bars.denominators)).nonzero()[0].tolist()
+    all_times, all_salience = [], []
+    for first, stop in pairwise([*changes, len(lengths)]):
+        fractions, weights = _bar_anchors(bars.numerators[first], bars.denominators[first])
+        all_times.append((edges[first:stop, None] + lengths[first:stop, None] * fractions).ravel())
+        all_salience.append(weights[None].repeat(stop - first, axis=0).ravel())
+    times, salience = _merge(np.concatenate([*all_times, edges[-1:]]), np.concatenate([*all_salience, [1.0]]))
+    gaps = np.concatenate([[np.inf], np.diff(times), [np.inf]])
+    return Anchors(times, salience, (np.minimum(gaps[:-1], gaps[1:]) / 2).clip(0.010, 0.050))
+
+
+def _merge(times: Array, salience: Array) -> tuple[Array, Array]:
+    """Each chain of anchors at most 4 ms apart becomes its most salient, the nearest to time 0 on a tie."""
+    close = np.concatenate([[False], np.diff(times) <= 0.004 + 1e-12, [False]])
+    chained = (close[:-1] | close[1:]).nonzero()[0]
+    if not len(chained):
+        return times, salience
+    chain = np.cumsum(~close[chained]) - 1
+    firsts = (~close[chained]).nonzero()[0]
+    merit = salience[chained] - np.abs(times[chained]) * 1e-7  # Too small to outweigh any step in salience.
+    best = (merit == np.maximum.reduceat(merit, firsts)[chain]).nonzero()[0]
+    winners = chained[best[run_starts(chain[best])]]
+    salience[winners] = np.minimum(salience[winners] + 0.03 * (np.bincount(chain) - 1), 1)
+    keep = np.ones(len(times), dtype=bool)
+    keep[chained] = False
+    keep[winners] = True
+    return times[keep], salience[keep]
+
+
+@feature
+def matches(chart: Chart) -> tuple[Array, Array]:
+    """The times of the notes that have an anchor, and of those anchors: one-to-one, at the least total cost."""
+    grid = anchors(judging_bars(chart))
+    candidates = (grid.times.searchsorted(chart.times) + _NEIGHBOURS).clip(0, len(grid.times) - 1)
+    distance, gate = np.abs(grid.times[candidates] - chart.times), grid.gate[candidates]
+    ratio = distance / gate
+    # Some tuplets lie exactly midway between two anchors. In a quantised chart, rounding must not split them.
+    slack = SLACK / SECOND
+    midway = (np.abs(distance - gate) < slack) & (gate > 0.010 + slack)
+    if np.count_nonzero(midway | (distance < slack)) > len(chart.times) / 10:
+        ratio[midway] = np.inf
+    cost = np.where(ratio <= 1, ratio - 0.08 * grid.salience[candidates], np.inf)
+    notes = np.arange(len(chart.times))
+    best = cost.argmin(axis=0)
+    chosen = np.where(cost[best, notes] < np.inf, candidates[best, notes], -1)
+
+    claims = np.sort(chosen[chosen >= 0])
+    if not run_starts(claims).all():
+        # Notes can compete only within a cluster whose candidates overlap.
+        cluster = np.concatenate([[0], (candidates[0, 1:] > candidates[-1, :-1]).cumsum()])
+        contested = np.isin(chosen, claims[~run_starts(claims)])
+        rivals = np.isin(cluster, cluster[contested]).nonzero()[0]
+        chosen[rivals] = _assign(candidates[:, rivals], cost[:, rivals])
+    matched = chosen >= 0
+    return chart.times[matched], grid.times[chosen[matched]]
+
+
+def _assign(candidates: Array, cost: Array) -> Array:
+    """The anchor of each note, or -1, in the cheapest assignment."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    usable = cost < np.inf
+    usable[1:] &= candidates[1:] != candidates[:-1]
+    used, columns = np.unique(candidates[usable], return_inverse=True)
+    notes = np.arange(cost.shape[1])
+    # Each note has a column of its own for staying unmatched. Whole, positive weights suit the solver.
+    weights = np.rint((np.concatenate([cost[usable], np.full(len(notes), _UNMATCHED_COST)]) + 1) * 1e6)
+    places = np.concatenate([usable.nonzero()[1], notes]), np.concatenate([columns, len(used) + notes])
+    picked = min_weight_full_bipartite_matching(csr_array((weights, places)))[1]
+    return np.concatenate([used, np.full(len(notes), -1)])[picked]

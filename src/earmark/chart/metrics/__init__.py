@@ -1,0 +1,8 @@
+"""The chart profile, a module for each part. Each metric is a plain function of a `Chart`.
+
+Many charts can fit one song, so only `reconstruction` looks at the reference's notes.
+"""
+
+from earmark.chart.metrics import timing, sequence, form, distance, difficulty, reconstruction  # isort: skip
+
+__all__ = ["difficulty", "distance", "form", "reconstruction", "sequence", "timing"]

@@ -1,0 +1,92 @@
+"""Bars and phrases as bit patterns of sixteenth slots, so that many pairs are compared at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.chart.chart import Chart
+from earmark.chart.features import hit_types
+from earmark.chart.grid import any_bars, beat_position
+from earmark.chart.timing_map import EDGE
+from earmark.core.arrays import Array, run_starts
+from earmark.core.errors import Undefined
+from earmark.core.item import feature
+
+_MAX_CELLS = 10_000_000
+
+
+class Slots(NamedTuple):
+    """The occupied slots, numbered through the map; their bars and colours; each bar's first slot; each hit's bar."""
+
+    number: Array
+    bar: Array
+    is_ka: Array
+    bar_first: Array
+    bar_of_hit: Array
+
+
+@feature
+def slots(chart: Chart) -> Slots:
+    """Each hit goes to its nearest sixteenth, the earlier of two, and the slot decides its bar."""
+    colours, bars = hit_types(chart) & 1, any_bars(chart)
+    sizes = np.maximum(np.floor(4 * bars.beats + 0.5), 1).astype(np.int64)
+    bar_first = np.concatenate([[0], sizes.cumsum()])
+    # Positions are in beats, so a tempo that changes within a bar moves no hit to another slot.
+    position = np.interp(beat_position(bars, chart.times - EDGE), beat_position(bars, bars.edges), bar_first)
+    number = np.minimum(np.ceil(position - 0.5).astype(np.int64), bar_first[-1] - 1)
+    bar = bar_first.searchsorted(number, side="right") - 1
+    firsts = run_starts(number).nonzero()[0]
+    return Slots(number[firsts], bar[firsts], np.add.reduceat(2 * colours - 1, firsts) > 0, bar_first, bar)
+
+
+class Patterns(NamedTuple):
+    """A row for each unit, a bar or a phrase, that has hits.
+
+    index, size, count: its place in the map, its slots, and its occupied slots.
+    hit, ka: bits for the occupied slots, and for those that are ka.
+    near, near_ka: bits for the slots within one of a hit, and for those whose nearest hit is ka.
+    """
+
+    index: Array  # type: ignore[assignment]
+    size: Array
+    count: Array  # type: ignore[assignment]
+    hit: Array
+    ka: Array
+    near: Array
+    near_ka: Array
+
+    def rhythm_similarity(self, a: Array, b: Array) -> Array:
+        """The share of both rows' slots within one slot of the other's, corrected for chance."""
+        in_a, in_b, size = self.count[a], self.count[b], np.maximum(self.size[a], self.size[b])
+        share = (bits(self.hit[a] & self.near[b]) + bits(self.hit[b] & self.near[a])) / (in_a + in_b)
+        miss = (in_a * _all_miss(in_b, size) + in_b * _all_miss(in_a, size)) / (in_a + in_b)
+        return np.where(miss > 0, np.maximum(1 - (1 - share) / np.maximum(miss, 1e-300), 0), 0)
+
+
+def _all_miss(hits: Array, size: Array) -> Array:
+    """The chance that none of `hits` random slots is among three given ones: C(N - 3, k) / C(N, k)."""
+    free = size - hits
+    return free * (free - 1) * (free - 2) / np.maximum(size * (size - 1) * (size - 2), 1)
+
+
+def bits(words: Array) -> Array:
+    return np.bitwise_count(words).sum(axis=1, dtype=np.int64)
+
+
+def patterns(chart: Chart, bars_a_unit: int) -> Patterns:
+    """Units are counted from the first bar with a hit."""
+    found = slots(chart)
+    unit = (found.bar - found.bar[0]) // bars_a_unit
+    starts = run_starts(unit)
+    row, index = starts.cumsum() - 1, unit[starts]
+    first_bar = found.bar[0] + index * bars_a_unit
+    begin, end = found.bar_first[first_bar], found.bar_first.take(first_bar + bars_a_unit, mode="clip")
+    column = found.number - begin[row] + 1
+    width = (int(column.max()) + 1) // 64 * 64 + 64
+    if width * len(index) > _MAX_CELLS:
+        raise Undefined("the bars are too many and too long to compare")
+    hit, ka, near, near_ka = grids = np.zeros((4, len(index), width), dtype=bool)
+    hit[row, column], ka[row, column] = True, found.is_ka
+    for offset in (-1, 1, 0):  # A later write wins: the hit itself, then the hit before a slot.
+        near[row, column + offset], near_ka[row, column + offset] = True, found.is_ka
+    return Patterns(index, end - begin, np.bincount(row), *np.packbits(grids, axis=2).view(np.uint64))

@@ -1,0 +1,131 @@
+"""Human bands: where people's work lies on each metric. One mechanism serves every kind."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from earmark.core.arrays import Array, percentile
+from earmark.core.errors import InputError, Undefined, UsageError, explain
+from earmark.core.files import read_bytes, save_text
+from earmark.core.item import Item
+
+FORMAT = 1
+FEWEST_ITEMS = 21
+"""A band needs this many items, so that some lie beyond each edge and each has 20 neighbours."""
+UNGROUPED = "all"
+
+
+class Band(NamedTuple):
+    """The 10th, 50th, 90th and 95th percentiles of `n` human values."""
+
+    low: float
+    median: float
+    high: float
+    limit: float
+    n: int
+
+    @classmethod
+    def of(cls, values: Array) -> "Band":
+        low, median, high, limit = (percentile(values, percent) for percent in (10, 50, 90, 95))
+        return cls(low, median, high, limit, len(values))
+
+    def distance(self, value: float) -> float:
+        """How far outside the band a value is, in half-widths; negative below it."""
+        outside = value - min(max(value, self.low), self.high)
+        return outside / max((self.high - self.low) / 2, 1e-9)
+
+    def score(self, value: float) -> float:
+        return 1 / (1 + self.distance(value) ** 2)
+
+    def excess(self, value: float) -> float:
+        return max(value - self.limit, 0.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Item):
+    """What `earmark.calibrate` fits.
+
+    corpus: its `name`, `credit`, and the numbers of `songs` and `items`.
+    settings: the settings that its values were computed with.
+    counts: the items of each group, including groups that were too small to fit.
+    bands: by group and metric.
+    model: the kind's own statistics, by group and name.
+    problems: the files that could not be used. They are not saved.
+    """
+
+    kind: str
+    corpus: dict[str, Any]
+    settings: dict[str, Any]
+    counts: dict[str, int]
+    bands: dict[str, dict[str, Band]]
+    model: dict[str, dict[str, Array]]
+    problems: list[dict[str, str]] = field(default_factory=list)
+
+    def band(self, group: str | None, name: str) -> Band:
+        bands = self.bands[self.fitted(group)]
+        if name not in bands:
+            raise Undefined(f"the calibration has too few values of {name} for {group}")
+        return bands[name]
+
+    def fitted(self, group: str | None) -> str:
+        """The key of an item's group, if the calibration covers it."""
+        if (group or UNGROUPED) in self.bands:
+            return group or UNGROUPED
+        if group is None:
+            raise Undefined("the course is unknown; name it with --course")
+        raise Undefined(
+            f"the calibration has {self.counts.get(group, 0)} {group} items, and a band needs {FEWEST_ITEMS}"
+        )
+
+    @cached_property
+    def label(self) -> str:
+        """Its entry in a signature: the corpus, and a hash of everything in it."""
+        digest = hashlib.sha256(json.dumps([self.settings, self.bands]).encode())
+        for arrays in self.model.values():
+            for array in arrays.values():
+                digest.update(array.astype("<f8").tobytes())
+        return f"{self.corpus['name'].replace('|', ' ')}@{digest.hexdigest()[:8]}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "calibration": FORMAT,
+            "kind": self.kind,
+            "corpus": self.corpus,
+            "settings": self.settings,
+            "counts": self.counts,
+            "bands": _map_leaves(self.bands, Band._asdict),
+            "model": _map_leaves(self.model, np.ndarray.tolist),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        save_text(Path(path), lambda file: file.write(json.dumps(self.to_dict(), separators=(",", ":")) + "\n"))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Calibration":
+        try:
+            stored = json.loads(read_bytes(Path(path).expanduser(), 2**30))
+            if stored["calibration"] > FORMAT:
+                raise InputError(f"it has format {stored['calibration']}; upgrade earmark to open it")
+            bands = _map_leaves(stored["bands"], lambda band: Band(**band))
+            model = _map_leaves(stored["model"], np.array)
+            loaded = cls(stored["kind"], stored["corpus"], stored["settings"], stored["counts"], bands, model)
+            loaded.label  # noqa: B018  Computing it touches every part.
+            return loaded
+        except InputError as error:
+            raise UsageError(f"{path}: {error}") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UsageError(f"{path} is not a calibration, or is damaged ({explain(error)})") from error
+
+    def __repr__(self) -> str:
+        return f"<Calibration {self.label}: {self.kind}, {self.corpus['items']:,} items>"
+
+
+def _map_leaves(groups: Mapping[str, Mapping[str, Any]], convert: Callable[[Any], Any]) -> dict[str, dict[str, Any]]:
+    return {group: {name: convert(leaf) for name, leaf in leaves.items()} for group, leaves in groups.items()}

@@ -1,0 +1,53 @@
+"""What a set metric is given: an array for each item of a set."""
+
+import math
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.core.arrays import Array
+from earmark.core.item import Item
+
+
+class Stored(NamedTuple):
+    offset: int
+    dtype: str
+    shape: tuple[int, ...]
+
+
+class Shelf:
+    """Arrays in a temporary file, so that memory does not grow with the number of items."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(max_size=2**23)  # noqa: SIM115  It lives as long as the shelf.
+        weakref.finalize(self, self._file.close)
+
+    def put(self, array: Array) -> Stored:
+        place = Stored(self._file.seek(0, 2), array.dtype.str, array.shape)
+        self._file.write(array.tobytes())
+        return place
+
+    def get(self, place: Stored) -> Array:
+        self._file.seek(place.offset)
+        content = self._file.read(math.prod(place.shape) * np.dtype(place.dtype).itemsize)
+        return np.frombuffer(content, place.dtype).reshape(place.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Item):
+    """Iterating gives each item's array, in the order of `ids`."""
+
+    ids: Sequence[str]
+    songs: Sequence[str]
+    places: Sequence[Stored]
+    shelf: Shelf
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.shelf.get, self.places)

@@ -1,0 +1,56 @@
+"""The outcomes of a run, gathered in an order that does not depend on how it ran."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from earmark.core.sample import Sample, Shelf, Stored
+from earmark.run.pairing import Job
+from earmark.run.plan import Plan
+from earmark.run.runner import Runner
+from earmark.run.score import score_job
+from earmark.run.sources import Problem
+
+
+@dataclass
+class Results:
+    """
+    items: as a report holds them, sorted by id.
+    samples: each statistic's arrays. `lacking` counts the reasons of the items that have none.
+    """
+
+    items: list[dict[str, Any]] = field(default_factory=list)
+    samples: dict[str, Sample] = field(default_factory=dict)
+    lacking: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    problems: list[Problem] = field(default_factory=list)
+
+
+def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Scoring") -> Results:
+    results, shelf = Results(), Shelf()
+    shelved: dict[str, list[tuple[str, str, Stored]]] = {name: [] for name in plan.statistics}
+    for job, outcome in runner.run(partial(score_job, plan), jobs, plan.seconds, label):
+        results.problems += outcome.problems
+        song = job.details.get("song") or plan.kind.song_of(job.id)
+        for scored in outcome.results:
+            for name, entries in shelved.items():
+                if name in scored.statistics:
+                    entries.append((scored.id, song, shelf.put(scored.statistics[name])))
+                else:
+                    results.lacking[name][scored.missing[name]] += 1
+            item: dict[str, Any] = {"id": scored.id}
+            item |= {"song": song} if song != scored.id else {}
+            item |= {"course": scored.group} if scored.group else {}
+            missing = {name: reason for name, reason in scored.missing.items() if name in scored.values}
+            results.items.append(item | {"values": scored.values, "missing": missing})
+    results.items.sort(key=lambda item: item["id"])
+    for name, entries in shelved.items():
+        entries.sort()
+        results.samples[name] = Sample([e[0] for e in entries], [e[1] for e in entries], [e[2] for e in entries], shelf)
+    return results
+
+
+def problem_list(problems: Sequence[Problem]) -> list[dict[str, str]]:
+    """Problems as a report holds them."""
+    return [problem._asdict() for problem in sorted(set(problems))]
