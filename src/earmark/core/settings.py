@@ -26,6 +26,14 @@ class Settings:
     method: str = option("dp", "MIDI: the chord recogniser for ca", choices=("dp", "viterbi"))
     chord_weights: str | None = option(None, "MIDI: a PolyDis checkpoint for cs (default: fetched)")
     course: str | None = option(None, "charts: score only this course; it also names a chart that has none")
+    audio: str | None = option(None, "charts: the song, or a folder of songs named like the charts")
+    tracker: str = option("madmom", "audio: the beat tracker's weights", choices=("madmom", "beatnet"))
+    caption: str | None = option(None, "audio: the prompt of every clip that the manifest gives none")
+    sample_rate: int | None = option(None, "audio: the rate of arrays that are given without one", parse=int)
+    clap_model: str = option("laion/clap-htsat-fused", "audio: a CLAP checkpoint's name or folder")
+    fad_protocol: str = option("google", "audio: how VGGish embeds clips for fad", choices=("google", "fadtk"))
+    vggish_weights: str | None = option(None, "audio: torchvggish's checkpoint (default: fetched)")
+    device: str = option("auto", "audio: where CLAP and VGGish run, such as cpu, cuda or cuda:1")
     calibration: Any = option(None, "a file from `earmark calibrate` (charts have a built-in one)")
 
     @classmethod

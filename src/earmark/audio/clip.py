@@ -1,0 +1,149 @@
+"""Mono sound, and its samples and frames at any rate, in blocks so that length costs no memory."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from earmark.core.arrays import Array
+from earmark.core.errors import InputError
+from earmark.core.item import Item, feature
+
+MAX_SECONDS = 4 * 3600
+MAX_CHANNELS = 64
+RATES = range(1_000, 768_001)
+BLOCK = 2**18
+HELD_SECONDS = 600
+"""A longer file is decoded again for each use, and its resamplings are not kept."""
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(Item):
+    """Build one with `from_samples`, or read a file with `earmark.audio.read`.
+
+    source: float32 samples, or the path of a long file.
+    length: the number of samples, at `rate`.
+    text: the prompt that it was generated from.
+    span: the seconds within which controls are scored, if not throughout.
+    """
+
+    source: Array | str
+    rate: int
+    length: int
+    text: str | None = None
+    span: tuple[float, float] | None = None
+
+    @classmethod
+    def from_samples(
+        cls, samples: Any, rate: int, *, text: str | None = None, span: tuple[float, float] | None = None
+    ) -> "Clip":
+        """A clip from an array or tensor: mono, or with the channels on its shorter axis."""
+        if hasattr(samples, "detach"):
+            samples = samples.detach().cpu()
+            samples = (samples.float() if samples.is_floating_point() else samples).numpy()
+        array = np.asarray(samples)
+        if array.dtype.kind != "f" and array.dtype not in (np.int16, np.int32):
+            raise InputError(f"samples must be floats from -1 to 1, int16 or int32, not {array.dtype}")
+        if not array.size:
+            raise InputError("no samples")
+        if array.ndim == 3 and len(array) == 1:
+            array = array[0]
+        if array.ndim == 2 and array.shape[0] < array.shape[1]:
+            array = array.T
+        if array.ndim not in (1, 2):
+            raise InputError(f"samples of shape {array.shape} are not one clip; give a batch as a list")
+        check_format(rate, len(array), 1 if array.ndim == 1 else array.shape[1])
+        scale = 1 if array.dtype.kind == "f" else 2.0 ** (1 - 8 * array.itemsize)
+        mono = to_mono(array.astype(np.float32).reshape(len(array), -1) * np.float32(scale))
+        return cls(mono, int(rate), len(mono), text, span)
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
+
+
+def check_format(rate: int, length: int, channels: int) -> None:
+    if rate not in RATES:
+        raise InputError(f"the sample rate is {rate}; it must be a whole number from 1,000 to 768,000")
+    if channels > MAX_CHANNELS:
+        raise InputError(f"{channels} channels, and the limit is {MAX_CHANNELS}")
+    if length > MAX_SECONDS * rate:
+        raise InputError(f"too long: {length / rate / 3600:.1f} hours, and the limit is {MAX_SECONDS // 3600}")
+
+
+def to_mono(block: Array) -> Array:
+    """The mean of the columns, which are checked to be sound."""
+    if not np.abs(block).max(initial=0) < 1e6:
+        raise InputError("it has NaN or infinite samples" if not np.isfinite(block).all() else "samples exceed 1e6")
+    return block[:, 0] if block.shape[1] == 1 else sum(block.T) / np.float32(block.shape[1])
+
+
+def length_at(clip: Clip, rate: int) -> int:
+    return -(-clip.length * rate // clip.rate)
+
+
+def sample_blocks(clip: Clip, rate: int) -> Iterable[Array]:
+    """The clip at `rate` as consecutive read-only blocks, `length_at` samples in all."""
+    return _held_blocks(clip, rate) if clip.seconds <= HELD_SECONDS else _resampled(clip, rate)
+
+
+@feature
+def _held_blocks(clip: Clip, rate: int) -> list[Array]:
+    return list(_resampled(clip, rate))
+
+
+def _resampled(clip: Clip, rate: int) -> Iterator[Array]:
+    if isinstance(clip.source, str):
+        from earmark.audio.decoding import decode
+
+        blocks = decode(clip.source)
+    else:
+        blocks = (clip.source[at : at + BLOCK] for at in range(0, clip.length, BLOCK))
+    if rate == clip.rate:
+        yield from blocks
+        return
+    import soxr
+
+    stream, left = soxr.ResampleStream(clip.rate, rate, 1, quality="HQ"), length_at(clip, rate)
+    for block in blocks:
+        resampled = stream.resample_chunk(block)[:left]
+        left -= len(resampled)
+        yield resampled
+    rest = stream.resample_chunk(np.empty(0, np.float32), last=True)[:left]
+    yield np.pad(rest, (0, left - len(rest)))
+
+
+def frame_blocks(blocks: Iterable[Array], size: int, hop: int, count: int, before: int = 0) -> Iterator[Array]:
+    """`count` frames of `size` samples every `hop` (at most `size`), as read-only 2-D views of a few hundred rows.
+
+    The first frame starts `before` samples early, and zeros stand in for what lies outside the signal.
+    """
+    pending = np.zeros(before, np.float32)
+    rows = max(1, BLOCK // size)
+    for block in chain(blocks, [None]):
+        if block is None:
+            block = np.zeros(max((count - 1) * hop + size - len(pending), 0), np.float32)
+        pending = np.concatenate([pending, block])
+        ready = min((len(pending) - size) // hop + 1, count)
+        if ready > 0:
+            frames = sliding_window_view(pending, size)[::hop][:ready]
+            yield from (frames[at : at + rows] for at in range(0, ready, rows))
+            pending, count = pending[ready * hop :], count - ready
+
+
+@feature
+def digest(clip: Clip) -> str:
+    """A hash of the sound itself, whatever its name or container."""
+    content = hashlib.sha256(str(clip.rate).encode())
+    for block in sample_blocks(clip, clip.rate):
+        content.update(block.tobytes())
+    return content.hexdigest()
+
+
+@feature
+def is_silent(clip: Clip) -> bool:
+    return not any(block.any() for block in sample_blocks(clip, clip.rate))
