@@ -1,0 +1,16 @@
+"""Numba, for the loops that cannot be vectorised."""
+
+from contextlib import suppress
+from typing import cast
+
+from numba import njit
+
+from earmark.core.item import Function
+
+
+def compiled(function: Function) -> Function:
+    """Machine code that is kept beside the source or, where that is read-only, in the user's cache."""
+    dispatcher = njit(function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nnan", "nsz"})
+    with suppress(RuntimeError):  # With no folder to write to, each process compiles its own.
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
