@@ -1,0 +1,49 @@
+"""Where torch runs. Importing it takes seconds, so that waits until there is work for it or a GPU to ask about."""
+
+import ctypes
+import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from earmark.core.errors import UsageError
+from earmark.core.settings import Settings
+from earmark.models.weights import Unavailable
+
+
+def require(model: str, *packages: str) -> None:
+    if missing := [name for name in packages if find_spec(name) is None]:
+        raise Unavailable(f'{model} needs {", ".join(missing)}; in earmark\'s folder, run `pip install ".[models]"`')
+
+
+def on_gpu(settings: Settings) -> bool:
+    return resolve(settings.device) != "cpu"
+
+
+@cache
+def resolve(device: object) -> str:
+    """One name for each device: cpu, cuda:N or mps."""
+    name = str(device).strip().lower()
+    if not re.fullmatch(r"auto|cpu|mps(:0)?|cuda(:[0-9]{1,3})?", name):
+        raise UsageError(f"device cannot be {device!r}; choose from auto, cpu, cuda, cuda:N, mps")
+    if name == "cpu" or find_spec("torch") is None or (name == "auto" and not _has_gpu_driver()):
+        return "cpu"
+    import torch
+
+    if name == "auto":
+        return "cuda:0" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    found = torch.cuda.device_count() if kind == "cuda" else int(torch.backends.mps.is_available())
+    if int(number or 0) >= found:
+        raise UsageError(f"device cannot be {name!r}: torch finds {found or 'no'} {kind} device{'s' * (found != 1)}")
+    return f"cuda:{int(number or 0)}" if kind == "cuda" else kind
+
+
+def _has_gpu_driver() -> bool:
+    for library in ("libcuda.so.1", "nvcuda.dll"):
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            continue
+        return True
+    return Path("/dev/kfd").exists()  # AMD's, which torch also calls cuda.

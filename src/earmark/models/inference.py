@@ -1,0 +1,119 @@
+"""Running torch networks repeatably, from any number of threads."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from earmark.core.arrays import Array
+
+Model = TypeVar("Model")
+GPU_BATCH = 16
+# Torch's settings belong to the whole process, so one thread at a time changes them and computes.
+_turn = threading.RLock()
+
+
+@contextmanager
+def exact() -> Iterator[None]:
+    """Full float32 on one thread, whatever the caller has set. The caller's settings come back afterwards."""
+    backends: Any = torch.backends
+    with _turn, ExitStack() as restore, torch.inference_mode(), torch.device("cpu"):
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        if hasattr(backends.cudnn, "conv"):  # Torch 2.9 replaced the switches below, and forbids mixing the two.
+            users = (backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv)
+            wanted: list[tuple[Any, str, Any]] = [
+                (user, "fp32_precision", "ieee") for user in users if user.fp32_precision != "none"
+            ]
+        else:
+            wanted = [(user, "allow_tf32", False) for user in (backends.cuda.matmul, backends.cudnn)]
+        for owner, name, value in [*wanted, (backends.cudnn, "benchmark", False)]:
+            if getattr(owner, name) != value:
+                restore.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, value)
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                restore.enter_context(torch.autocast(kind, enabled=False))
+        yield
+
+
+def one_copy(build: Callable[..., Model]) -> Callable[..., Model]:
+    """Build a model once for each set of arguments, even when threads ask at the same moment."""
+    built: dict[tuple[Any, ...], Model] = {}
+
+    def model(*key: Any) -> Model:
+        if key not in built:
+            with exact():
+                if key not in built:
+                    built[key] = build(*key)
+        return built[key]
+
+    return model
+
+
+class Linear:
+    """A dense layer. On a CPU it calls oneDNN, which can be twice as fast as the BLAS behind torch's own."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, activation: str = "none") -> None:
+        self.packed = weight.is_cpu and _has_onednn()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 256) if self.packed else weight
+        self.bias, self.activation = bias, activation
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self.packed:
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, self.activation, [], "none")
+        x = functional.linear(x, self.weight, self.bias)
+        return x if self.activation == "none" else getattr(functional, self.activation)(x)
+
+
+@cache
+def _has_onednn() -> bool:
+    return all(hasattr(torch.ops.mkldnn, name) for name in ("_reorder_linear_weight", "_linear_pointwise"))
+
+
+class Runner:
+    """A network as a function of arrays, a row for each input.
+
+    With a `batch`, the rows of all waiting threads are gathered into batches of exactly that size, padded if need
+    be, so that a row meets the same kernels in any company. Without one, each call runs by itself.
+    """
+
+    def __init__(self, network: Callable[[Tensor], Tensor], device: str, batch: int | None) -> None:
+        self.network, self.device, self.batch = network, device, batch
+        self.waiting: deque[tuple[Array, Future[Array]]] = deque()
+
+    def __call__(self, rows: Array) -> Array:
+        if self.batch is None:
+            return self._forward(rows)
+        results: list[Future[Array]] = [Future() for _ in rows]
+        self.waiting.extend(list(zip(rows, results, strict=True)))
+        while not results[-1].done():
+            with _turn:
+                if not results[-1].done():
+                    self._serve(self.batch)
+        return np.stack([result.result() for result in results])
+
+    def _serve(self, batch: int) -> None:
+        rows, results = zip(*(self.waiting.popleft() for _ in range(min(batch, len(self.waiting)))), strict=True)
+        try:
+            outputs = self._forward(np.stack(rows + rows[:1] * (batch - len(rows))))
+        except BaseException as error:  # Every thread with a row in this batch must hear of it.
+            for result in results:
+                result.set_exception(error)
+            if not isinstance(error, Exception):
+                raise
+        else:
+            for result, output in zip(results, outputs, strict=False):
+                result.set_result(output)
+
+    def _forward(self, rows: Array) -> Array:
+        with exact():
+            return self.network(torch.tensor(rows, dtype=torch.float32, device=self.device)).cpu().numpy()

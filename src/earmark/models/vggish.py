@@ -1,0 +1,90 @@
+"""VGGish (Hershey et al. 2017): its weights, from torchvggish's checkpoint."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from earmark.core.arrays import Array
+from earmark.core.cache import cached, file_digest
+from earmark.core.errors import InputError, UsageError, explain
+from earmark.core.files import read_bytes
+from earmark.models.checkpoints import read_torch
+from earmark.models.device import require
+from earmark.models.weights import Unavailable, Weights
+
+SHAPES = {
+    "features.0": (64, 1, 3, 3),
+    "features.3": (128, 64, 3, 3),
+    "features.6": (256, 128, 3, 3),
+    "features.8": (256, 256, 3, 3),
+    "features.11": (512, 256, 3, 3),
+    "features.13": (512, 512, 3, 3),
+    "embeddings.0": (4096, 12288),
+    "embeddings.2": (4096, 4096),
+    "embeddings.4": (128, 4096),
+}
+_SINE_MEAN, _SINE_DEVIATION = 0.000657, 0.343
+
+
+def _from_checkpoint(data: bytes) -> dict[str, Array]:
+    state, arrays = read_torch(data), {}
+    for layer, shape in SHAPES.items():
+        for name, expected in ((f"{layer}.weight", shape), (f"{layer}.bias", shape[:1])):
+            if name not in state or state[name].shape != expected:
+                raise InputError(f"not a VGGish checkpoint: it has no {name} of shape {expected}")
+            arrays[name] = state[name].astype(np.float32, copy=False)
+    return arrays
+
+
+class _CheckedWeights(Weights):
+    def verify(self) -> str:
+        """Also run Google's own test: the embeddings of 3 s of a 1 kHz sine, to within 10%."""
+        from earmark.audio.mel import VGGISH_RATE, vggish_patches
+
+        stored = super().verify()
+        try:
+            require("the sine check", "torch")
+        except Unavailable as reason:
+            return f"{stored}; {reason}"
+        from earmark.models.vggish_network import network
+
+        sine = np.sin(2 * np.pi * 1000 * np.arange(3 * VGGISH_RATE) / VGGISH_RATE)
+        embeddings = network(None, self.label, "cpu")(np.concatenate(list(vggish_patches([sine], 96, 3))))
+        mean, deviation = embeddings.mean(), embeddings.std()
+        found = f"mean {mean:.6f} and deviation {deviation:.3f}"
+        if not np.allclose([mean, deviation], [_SINE_MEAN, _SINE_DEVIATION], rtol=0.1, atol=0):
+            raise Unavailable(f"the sine check gave {found}, and should give {_SINE_MEAN} and {_SINE_DEVIATION}")
+        return f"{stored}; the sine check passes, with {found}"
+
+
+WEIGHTS = _CheckedWeights(
+    name="vggish",
+    used_by="fad",
+    licence="Apache-2.0",
+    source="https://github.com/harritaylor/torchvggish/releases/download/v0.1/vggish-10086976.pth",
+    sha256="10086976",
+    convert=_from_checkpoint,
+)
+
+
+def load(checkpoint: str | None) -> dict[str, Array]:
+    return WEIGHTS.load() if checkpoint is None else _from_checkpoint(read_bytes(Path(checkpoint).expanduser(), 2**30))
+
+
+@cache
+def identify(checkpoint: str | None) -> str:
+    """Have the weights ready, the user's if a checkpoint is named, and return their label."""
+    require("VGGish", "torch")
+    if checkpoint is None:
+        if not WEIGHTS.installed():
+            WEIGHTS.install()
+        return WEIGHTS.label
+    try:
+        if not (path := Path(checkpoint).expanduser()).is_file():
+            raise InputError("no such file")
+        digest = file_digest(path)
+        cached(("vggish layers", digest), lambda: np.array(len(load(checkpoint))))  # Checks each file once.
+    except (InputError, OSError) as error:
+        raise UsageError(f"{checkpoint}: {explain(error)}") from error
+    return f"{WEIGHTS.name}:{digest[:8]}"
