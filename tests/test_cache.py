@@ -1,0 +1,70 @@
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from earmark.core.cache import cached, file_digest
+from earmark.core.files import cache_folder
+
+ARRAY = np.arange(24, dtype=np.float32).reshape(4, 6)
+
+
+def never():
+    pytest.fail("computed again")
+
+
+def files():
+    return [path for path in cache_folder().rglob("*") if path.is_file()]
+
+
+def test_an_entry_is_computed_once_and_keys_stay_apart():
+    keys = [("a", "bc"), ("ab", "c"), ("a", 1), ("a", "1"), ("\ud800/../",)]
+    for number, key in enumerate(keys):
+        cached(key, lambda number=number: ARRAY + number)
+    for number, key in enumerate(keys):
+        np.testing.assert_array_equal(cached(key, never), ARRAY + number, strict=True)
+
+
+def test_damage_anywhere_never_gives_a_wrong_array():
+    cached(("key",), lambda: ARRAY)
+    (entry,) = files()
+    sound = entry.read_bytes()
+    for at in range(len(sound)):
+        for damaged in (sound[:at], sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :]):
+            entry.write_bytes(damaged)
+            np.testing.assert_array_equal(cached(("key",), lambda: ARRAY), ARRAY, strict=True)
+            np.testing.assert_array_equal(cached(("key",), never), ARRAY, strict=True)
+
+
+@pytest.mark.parametrize("fault", ["not a folder", "full"])
+def test_a_failing_cache_is_mentioned_once_and_loses_nothing(fault, monkeypatch, tmp_path, capsys):
+    def full(file, **_):
+        file.write(b"PK")
+        raise OSError(28, "No space left on device")
+
+    if fault == "full":
+        monkeypatch.setattr(np, "savez", full)
+    else:
+        (tmp_path / "file").touch()
+        monkeypatch.setenv("EARMARK_CACHE", str(tmp_path / "file"))
+    assert all(cached((number,), lambda: ARRAY) is ARRAY for number in range(3))
+    assert capsys.readouterr().err.count("EARMARK_CACHE") == 1
+    assert not files()
+
+
+def test_writers_at_once_leave_whole_entries(capsys):
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda n: cached((n // 8,), lambda: ARRAY + n // 8), range(80)))
+    assert all((array == ARRAY + n // 8).all() for n, array in enumerate(found))
+    assert len(files()) == 10
+    assert not capsys.readouterr().err
+
+
+def test_a_file_is_hashed_again_only_when_it_changes(tmp_path, monkeypatch):
+    path = tmp_path / "weights"
+    for content in (b"one", b"another"):
+        path.write_bytes(content)
+        assert file_digest(path) == hashlib.sha256(content).hexdigest()
+    monkeypatch.setattr(hashlib, "file_digest", lambda *_: never())
+    assert file_digest(path) == hashlib.sha256(b"another").hexdigest()
