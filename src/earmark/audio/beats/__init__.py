@@ -3,12 +3,11 @@
 The other modules of this package import Numba, so they are imported on first use.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from earmark.audio.clip import Clip, is_silent
+from earmark.audio.clip import RATES, Clip, is_silent
 from earmark.audio.readers import read
 from earmark.core.arrays import Array
 from earmark.core.errors import InputError
@@ -16,6 +15,7 @@ from earmark.core.item import feature
 from earmark.core.settings import Settings
 
 METRES = {"madmom": (3, 4), "beatnet": (2, 3, 4)}
+MAX_FRAMES = 2**22
 
 
 class Beats(NamedTuple):
@@ -47,10 +47,12 @@ def decode(probabilities: Array, frame_rate: float, tracker: str) -> Beats:
     probabilities = np.asarray(probabilities, np.float64)
     if probabilities.shape[1:] != (2,):
         raise InputError(f"beat probabilities need two columns, beat and downbeat, not shape {probabilities.shape}")
+    if len(probabilities) > MAX_FRAMES:
+        raise InputError(f"{len(probabilities):,} frames of beat probabilities, and the limit is {MAX_FRAMES:,}")
     if not ((probabilities >= 0) & (probabilities <= 1)).all():
         raise InputError("beat probabilities must be from 0 to 1")
-    if not (math.isfinite(frame_rate) and frame_rate > 0):
-        raise InputError(f"the frame rate is {frame_rate}; it must be above 0")
+    if not 0 < frame_rate < RATES.stop:
+        raise InputError(f"the frame rate is {frame_rate}; it must be above 0 and at most 768,000")
     frames, places = beat_frames(probabilities, frame_rate, METRES[tracker])
     return Beats(frames / frame_rate, places)
 

@@ -20,6 +20,10 @@ PARTS = 16
 THRESHOLD = 0.05
 FLOOR = 1e-12
 _BEAT, _DOWNBEAT, _NEITHER = range(3)
+# Scores are integers whose low bits are free to name a tempo, so one maximum gives the best score and its source.
+_TAG = 2**8 - 1
+_IMPOSSIBLE = -1e8
+_LOWEST = -(2**62)
 
 
 def beat_frames(probabilities: Array, frame_rate: float, metres: tuple[int, ...]) -> tuple[Array, Array]:
@@ -30,10 +34,12 @@ def beat_frames(probabilities: Array, frame_rate: float, metres: tuple[int, ...]
         return np.empty(0, np.int64), np.empty(0, np.int64)
     first, last = active[0], active[-1] + 1
     beat, downbeat = probabilities[first:last].T
-    sums = np.zeros((3, last - first + 1))
-    np.log(np.maximum([beat, downbeat, (1 - beat - downbeat) / (PARTS - 1)], FLOOR)).cumsum(axis=1, out=sums[:, 1:])
+    sums = np.zeros((3, last - first + 1), np.int64)
+    _scores(np.maximum([beat, downbeat, (1 - beat - downbeat) / (PARTS - 1)], FLOOR)).cumsum(axis=1, out=sums[:, 1:])
     lengths, changes = tempo_model(frame_rate)
-    _, path = max((_viterbi(sums, lengths, changes, metre) for metre in metres), key=lambda found: found[0])
+    arrivals = np.ascontiguousarray(_scores(changes).T) + np.arange(len(lengths))
+    paths = (_viterbi(sums, lengths, arrivals, metre, int(_scores(1 / (metre * lengths.sum())))) for metre in metres)
+    _, path = max(paths, key=lambda found: found[0])
     frames, places = [], []
     for start, length, place in reversed(path):
         low, high = first + max(start, 0), min(first + start - (-length // PARTS), last)
@@ -45,7 +51,7 @@ def beat_frames(probabilities: Array, frame_rate: float, metres: tuple[int, ...]
 
 @lru_cache(maxsize=8)
 def tempo_model(frame_rate: float) -> tuple[Array, Array]:
-    """The beat lengths in frames, and the log probability that a row's length is followed by a column's."""
+    """The beat lengths in frames, and the probability that a row's length is followed by a column's."""
     shortest, longest = (max(frame_rate * 60 / bpm, 1) for bpm in (FASTEST_BPM, SLOWEST_BPM))
     lengths = np.arange(round(shortest), round(longest) + 1)
     if len(lengths) > TEMPI:
@@ -53,45 +59,57 @@ def tempo_model(frame_rate: float) -> tuple[Array, Array]:
         lengths = next(spaced for spaced in spacings if len(spaced) >= TEMPI)
     weights = np.exp(-STEADINESS * np.abs(lengths / lengths[:, None] - 1))
     weights[weights <= np.finfo(float).eps] = 0
+    return lengths, weights / weights.sum(axis=1, keepdims=True)
+
+
+def _scores(probabilities: Array) -> Array:
+    """Logarithms in steps of 2^-24, with the tag's bits clear."""
     with np.errstate(divide="ignore"):
-        return lengths, np.log(weights / weights.sum(axis=1, keepdims=True))
+        return np.rint(np.maximum(np.log(probabilities), _IMPOSSIBLE) * 2**24).astype(np.int64) * (_TAG + 1)
 
 
 @compiled
-def _emitted(sums: Array, place: int, start: int, length: int, end: int) -> float:
-    """The log probability of the frames before `end` of a beat, which may start before the first frame."""
+def _emitted(sums: Array, place: int, start: int, length: int, end: int) -> int:
+    """The score of the frames before `end` of a beat, which may start before the first frame."""
     kind = _BEAT if place else _DOWNBEAT
     low, middle = max(start, 0), min(max(start - (-length // PARTS), 0), end)
     return sums[kind, middle] - sums[kind, low] + sums[_NEITHER, end] - sums[_NEITHER, middle]
 
 
 @compiled
-def _viterbi(sums: Array, lengths: Array, changes: Array, metre: int) -> tuple[float, list[tuple[int, int, int]]]:
-    """The best path's log probability, and its beats from last to first as (start, length, place from 0)."""
+def _viterbi(
+    sums: Array, lengths: Array, arrivals: Array, metre: int, prior: int
+) -> tuple[int, list[tuple[int, int, int]]]:
+    """The best path's score, and its beats from last to first as (start, length, place from 0).
+
+    arrivals: the score of changing to a row's tempo from a column's, tagged with that column.
+    prior: the score of every state before the first frame.
+    """
     frames, tempi = sums.shape[1] - 1, len(lengths)
-    # A ring of the latest scores on entering a beat. Beats that began before the first frame are equally likely.
-    ring = 1
+    ring = 1  # Only the latest beat's worth of scores is kept.
     while ring <= lengths[-1]:
         ring *= 2
-    entering = np.full((ring, metre, tempi), -np.log(metre * lengths.sum()))
+    entering = np.full((ring, metre, tempi), prior)
     came_from = np.empty((frames, metre, tempi), np.uint8)
-    best, source = np.empty(tempi), np.empty(tempi, np.int64)
+    ended, best = np.empty((2, tempi), np.int64)
     for frame in range(frames):
         for place in range(metre):
-            best[:] = -np.inf
             for old in range(tempi):
                 start = frame - lengths[old]
-                ended = entering[start & (ring - 1), place, old] + _emitted(sums, place, start, lengths[old], frame)
-                for new in range(tempi):
-                    score, so_far = ended + changes[old, new], best[new]
-                    source[new] = old if score > so_far else source[new]
-                    best[new] = max(score, so_far)
+                ended[old] = entering[start & (ring - 1), place, old] + _emitted(
+                    sums, place, start, lengths[old], frame
+                )
             following = (place + 1) % metre
             for new in range(tempi):
-                entering[frame & (ring - 1), following, new] = best[new]
-                came_from[frame, following, new] = source[new]
+                top = _LOWEST
+                for old in range(tempi):
+                    top = max(top, ended[old] + arrivals[new, old])
+                best[new] = top
+            for new in range(tempi):
+                entering[frame & (ring - 1), following, new] = best[new] & ~_TAG
+                came_from[frame, following, new] = best[new] & _TAG
 
-    top, last = -np.inf, (0, 0, 0)
+    top, last = _LOWEST, (0, 0, 0)
     for place in range(metre):
         for tempo in range(tempi):
             for start in range(frames - 1, frames - 1 - lengths[tempo], -1):
@@ -103,7 +121,7 @@ def _viterbi(sums: Array, lengths: Array, changes: Array, metre: int) -> tuple[f
     start, tempo, place = last
     path = [(start, lengths[tempo], place)]
     while start > 0:
-        tempo, place = np.int64(came_from[start, place, tempo]), (place - 1) % metre
+        tempo, place = int(came_from[start, place, tempo]), (place - 1) % metre
         start -= lengths[tempo]
         path.append((start, lengths[tempo], place))
     return top, path

@@ -8,7 +8,8 @@ from earmark.audio.beats.compiled import compiled
 from earmark.core.arrays import Array
 
 BLOCK = 512
-_LANES = 32
+# Recurrent weights are kept in tiles of a fixed size, which the compiler unrolls.
+_ROWS, _COLUMNS = 25, 128
 _HALF, _LIMIT = np.float32(0.5), np.float32(7.9053111)
 # The rational approximation of tanh that Eigen uses, within 4e-7. Unlike libm's, it runs on whole vectors.
 _ODD = tuple(
@@ -27,28 +28,37 @@ _EVEN = tuple(np.float32(c) for c in (1.19825839e-6, 1.18534706e-4, 2.26843463e-
 
 
 class Lstm:
-    """The last axis of each array holds the input, forget, cell and output gates; the cell has no peephole."""
+    """Its units are a multiple of 25. The last axis of each array holds the input, forget, cell and output gates.
+
+    The cell has no peephole.
+    """
 
     def __init__(self, weights: Array, recurrent: Array, bias: Array, peepholes: Array | None = None) -> None:
         self.units = units = len(recurrent)
-        self.weights = np.ascontiguousarray(weights)
-        # Idle units, which stay at zero, fill out the vectors of the processor.
-        self.width = -(-units // _LANES) * _LANES
-        self.recurrent = np.pad(self._widened(recurrent), ((0, self.width - units), (0, 0)))
-        self.bias = self._widened(bias)
-        self.peepholes = self._widened(np.zeros(3 * units, np.float32) if peepholes is None else peepholes)
-
-    def _widened(self, gates: Array) -> Array:
-        wide = np.zeros((gates.size // self.units, self.width), np.float32)
-        wide[:, : self.units] = gates.reshape(-1, self.units)
-        return wide.reshape(*gates.shape[:-1], -1)
+        self.weights, self.bias = np.ascontiguousarray(weights), bias.reshape(4, units)
+        # Idle units, which stay at zero, fill out the last tile.
+        idle = -units % (_COLUMNS // 4)
+        self.peepholes = np.zeros((3, units + idle), np.float32)
+        if peepholes is not None:
+            self.peepholes[:, :units] = peepholes.reshape(3, units)
+        wide = np.pad(recurrent.reshape(units, 4, units), ((0, 0), (0, 0), (0, idle)))
+        tiles = wide.reshape(units // _ROWS, _ROWS, -1, _COLUMNS).swapaxes(1, 2)
+        self.tiles = _aligned(tiles.reshape(len(tiles), -1, _ROWS * _COLUMNS))
 
     def run(self, inputs: Array, outputs: Array, backward: bool = False) -> None:
         """Fill `outputs`, a row for each row of `inputs`, starting from a zero state."""
-        hidden, cell = np.zeros((2, self.width), np.float32)
+        hidden, cell = np.zeros((2, self.peepholes.shape[1]), np.float32)
         for at in range(0, len(inputs), BLOCK)[:: -1 if backward else 1]:
-            driven = inputs[at : at + BLOCK] @ self.weights
-            outputs[at : at + BLOCK] = _steps(driven, self.recurrent, self.bias, self.peepholes, hidden, cell, backward)
+            driven = (inputs[at : at + BLOCK] @ self.weights).reshape(-1, 4, self.units)
+            outputs[at : at + BLOCK] = _steps(driven, self.tiles, self.bias, self.peepholes, hidden, cell, backward)
+
+
+def _aligned(values: Array) -> Array:
+    """A float32 copy that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(values.size + 16, np.float32)
+    copy = room[-room.ctypes.data % 64 // 4 :][: values.size].reshape(values.shape)
+    copy[:] = values
+    return copy
 
 
 @compiled
@@ -66,34 +76,31 @@ def _sigmoid(x: Any) -> Any:
 
 @compiled
 def _steps(
-    driven: Array, recurrent: Array, bias: Array, peepholes: Array, hidden: Array, cell: Array, backward: bool
+    driven: Array, tiles: Array, bias: Array, peepholes: Array, hidden: Array, cell: Array, backward: bool
 ) -> Array:
     """The outputs for a block of weighted inputs. `hidden` and `cell` carry the state from block to block."""
-    count, units, width = len(driven), driven.shape[1] // 4, len(cell)
+    count, _, units = driven.shape
     outputs = np.empty((count, units), np.float32)
-    gates = np.empty(4 * width, np.float32)
+    gates = np.zeros((4, len(cell)), np.float32)
+    sums = gates.reshape(-1, _COLUMNS)
     for step in range(count):
         frame = count - 1 - step if backward else step
-        for j in range(4 * width):
-            gates[j] = bias[j]
         for gate in range(4):
             for j in range(units):
-                gates[gate * width + j] += driven[frame, gate * units + j]
-        for k in range(0, units, 5):
-            a, b, c, d, e = hidden[k], hidden[k + 1], hidden[k + 2], hidden[k + 3], hidden[k + 4]
-            for j in range(4 * width):
-                gates[j] += (
-                    a * recurrent[k, j]
-                    + b * recurrent[k + 1, j]
-                    + c * recurrent[k + 2, j]
-                    + d * recurrent[k + 3, j]
-                    + e * recurrent[k + 4, j]
-                )
-        for j in range(width):
-            admit = _sigmoid(gates[j] + peepholes[j] * cell[j])
-            keep = _sigmoid(gates[width + j] + peepholes[width + j] * cell[j])
-            cell[j] = state = keep * cell[j] + admit * _tanh(gates[2 * width + j])
-            hidden[j] = _sigmoid(gates[3 * width + j] + peepholes[2 * width + j] * state) * _tanh(state)
+                gates[gate, j] = driven[frame, gate, j] + bias[gate, j]
+        for row in range(len(tiles)):
+            sources = hidden[row * _ROWS :]
+            for column in range(len(sums)):
+                for j in range(_COLUMNS):
+                    total = sums[column, j]
+                    for k in range(_ROWS):
+                        total += sources[k] * tiles[row, column, k * _COLUMNS + j]
+                    sums[column, j] = total
+        for j in range(len(cell)):
+            admit = _sigmoid(gates[0, j] + peepholes[0, j] * cell[j])
+            keep = _sigmoid(gates[1, j] + peepholes[1, j] * cell[j])
+            cell[j] = state = keep * cell[j] + admit * _tanh(gates[2, j])
+            hidden[j] = _sigmoid(gates[3, j] + peepholes[2, j] * state) * _tanh(state)
         for j in range(units):
             outputs[frame, j] = hidden[j]
     return outputs

@@ -1,11 +1,9 @@
 """The two networks that turn a clip into beat and downbeat probabilities."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from threadpoolctl import ThreadpoolController
 
 from earmark.audio.beats.features import HOP, spectral_features
 from earmark.audio.beats.lstm import BLOCK, Lstm
@@ -13,6 +11,7 @@ from earmark.audio.clip import Clip
 from earmark.core.arrays import Array
 from earmark.models import beatnet, madmom
 from earmark.models.weights import Weights
+from earmark.run.executors import one_blas_thread
 
 
 class Network:
@@ -27,8 +26,7 @@ class Network:
     def probabilities(self, clip: Clip) -> Array:
         """A row of (beat, downbeat) for each frame."""
         features = spectral_features(clip, self.rate, self.branches)
-        # How BLAS splits a product between threads changes its rounding.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return self.run(features)
 
     def run(self, features: Array) -> Array:
@@ -103,11 +101,6 @@ def load(tracker: str) -> Network:
     return {"madmom": Madmom, "beatnet": BeatNet}[tracker]()
 
 
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
 def _softmax(scores: Array) -> Array:
     odds = np.exp(scores - np.maximum.reduce(list(scores.T))[:, None])
-    return odds / sum(odds.T)[:, None]
+    return odds / np.einsum("ij->i", odds)[:, None]
