@@ -10,7 +10,8 @@ from earmark.core.item import Function
 
 def compiled(function: Function) -> Function:
     """Machine code that is kept beside the source or, where that is read-only, in the user's cache."""
-    dispatcher = njit(function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nnan", "nsz"})
+    fast = {"contract", "reassoc", "nnan", "nsz"}
+    dispatcher = njit(function, nogil=True, forceinline=True, error_model="numpy", fastmath=fast)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles its own.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
