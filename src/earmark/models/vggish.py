@@ -68,10 +68,6 @@ WEIGHTS = _CheckedWeights(
 )
 
 
-def load(checkpoint: str | None) -> dict[str, Array]:
-    return WEIGHTS.load() if checkpoint is None else _from_checkpoint(read_bytes(Path(checkpoint).expanduser(), 2**30))
-
-
 @cache
 def identify(checkpoint: str | None) -> str:
     """Have the weights ready, the user's if a checkpoint is named, and return their label."""
@@ -84,7 +80,8 @@ def identify(checkpoint: str | None) -> str:
         if not (path := Path(checkpoint).expanduser()).is_file():
             raise InputError("no such file")
         digest = file_digest(path)
-        cached(("vggish layers", digest), lambda: np.array(len(load(checkpoint))))  # Checks each file once.
+        # Cached so that each file's layers are checked once.
+        cached(("vggish layers", digest), lambda: np.array(len(_from_checkpoint(read_bytes(path, 2**30)))))
     except (InputError, OSError) as error:
         raise UsageError(f"{checkpoint}: {explain(error)}") from error
     return f"{WEIGHTS.name}:{digest[:8]}"

@@ -1,5 +1,7 @@
 """VGGish's layers, without the last ReLU, the PCA or the 8-bit step."""
 
+from pathlib import Path
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -13,14 +15,18 @@ _POOLED = ("features.0", "features.3", "features.8", "features.13")
 @one_copy
 def network(checkpoint: str | None, label: str, device: str) -> Runner:
     """128 values for each patch of (patches, 96, 64). `label` tells apart the weights that one name has held."""
-    arrays = vggish.load(checkpoint)
+    # Torch's reader holds one copy of the 290 MB, where the torch-free one that checked the file holds three.
+    state = torch.load(Path(checkpoint).expanduser(), "cpu", weights_only=True) if checkpoint else vggish.WEIGHTS.load()
     convolutions, dense = [], []
     for name in vggish.SHAPES:
-        weight, bias = (torch.from_numpy(arrays.pop(f"{name}.{part}")).to(device) for part in ("weight", "bias"))
+        weight, bias = (
+            torch.as_tensor(state.pop(f"{name}.{part}"), dtype=torch.float32, device=device)
+            for part in ("weight", "bias")
+        )
         if weight.ndim == 4:
             convolutions.append((weight.to(memory_format=torch.channels_last), bias, name in _POOLED))
         else:
-            dense.append(Linear(weight, bias, "relu" if arrays else "none"))
+            dense.append(Linear(weight, bias, "none" if name == "embeddings.4" else "relu"))
 
     def forward(patches: Tensor) -> Tensor:
         x = patches[:, None]
