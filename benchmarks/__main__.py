@@ -13,6 +13,7 @@ def main() -> None:
     parser.add_argument("--midi", type=Path, metavar="DIR", help="songs, for the ratios against smg-metrics and muspy")
     parser.add_argument("--long-midi", type=Path, metavar="DIR", help="its two largest files are the long pair")
     parser.add_argument("--charts", type=Path, metavar="DIR", help="charts with their own timing maps")
+    parser.add_argument("--audio", type=Path, metavar="DIR", help="clips of 30 s")
     parser.add_argument("--files", type=int, default=20, help="how many files a slow peer is given")
     options = parser.parse_args()
     # Before NumPy and torch load: every ratio is for one thread.
@@ -27,6 +28,10 @@ def main() -> None:
             from benchmarks import charts
 
             yield from charts.rows(options.charts)
+        if options.audio:
+            from benchmarks import audio
+
+            yield from audio.rows(options.audio, options.files)
 
     print_table(rows())
 

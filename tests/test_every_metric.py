@@ -1,5 +1,6 @@
 """The checks that every declared metric gets."""
 
+import numpy as np
 import pytest
 from support import ROOT
 
@@ -13,6 +14,7 @@ TINY = {
         Chart.from_hits(times, types, course="oni", map=TimingMap.from_bars([(0, 4, 4)], end=2))
         for times, types in (([], []), ([1], [0]), ([1] * 20, [1] * 20), ([0, 1, 2, 3, 900], None))
     ],
+    "audio": lambda: [(np.zeros(size), 8000) for size in (1, 12000)] + [(np.sin(np.arange(800)), 8000)],
 }
 
 

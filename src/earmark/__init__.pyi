@@ -1,10 +1,15 @@
+from . import audio as audio
 from . import chart as chart
 from . import midi as midi
 from . import smg as smg
+from .analysis.frechet import frechet_distance as frechet_distance
 from .api.calibration import calibrate as calibrate
 from .api.evaluation import evaluate as evaluate
 from .api.report import Report as Report
 from .api.scorer import Scorer as Scorer
+from .api.statistics import save_statistics as save_statistics
+from .audio.clip import Clip as Clip
+from .audio.controls import Controls as Controls
 from .chart.chart import Chart as Chart
 from .chart.timing_map import TimingMap as TimingMap
 from .core.calibration import Calibration as Calibration

@@ -68,7 +68,9 @@ def test_one_chart_scores_alike_in_three_formats(tmp_path):
     tja, as_json, osu = (SCORE(tmp_path / name, tmp_path / name) for name in ("a.tja", "a_oni.json", "a.osu"))
     assert None not in [tja[name] for name in ("on_grid", "reciprocity", "human_distance")]
     assert as_json == pytest.approx(tja, abs=1e-6)
-    assert osu == pytest.approx(tja, rel=0.005, abs=1e-6)
+    assert [osu[name] for name in tja.missing] == [None, None]
+    for name in tja.keys() - tja.missing.keys():
+        assert osu[name] == pytest.approx(tja[name], rel=0.005, abs=1e-6), name
 
 
 @pytest.mark.parametrize("septuplets", [False, True])
@@ -125,6 +127,21 @@ def test_courses_pair_across_files_and_are_summarised_apart(example, capsys):
     )
     assert report["by_course"]["oni"]["phase_offset_ms"]["mean"] == pytest.approx(20, abs=1)
     assert {item["course"] for item in run_json(capsys, "eval", *folders, "--course", "Oni")[1]["items"]} == {"oni"}
+
+
+def test_the_course_flag_picks_in_a_folder_and_names_a_lone_chart(tmp_path):
+    for name in ("Kantan", "Oni"):
+        (tmp_path / f"s [{name}].osu").write_text(
+            f"[General]\nMode: 1\n[Metadata]\nVersion:{name}\n[HitObjects]\n0,0,9,1,0"
+        )
+    assert [item["id"] for item in earmark.evaluate(tmp_path, course="oni").items] == ["s [Oni]:oni"]
+    assert earmark.evaluate(tmp_path / "s [Kantan].osu", course="oni").items[0]["course"] == "oni"
+
+
+def test_courses_in_memory(example):
+    file = example("chart") / "reference" / "song01.tja"
+    assert earmark.evaluate(earmark.chart.read_charts(file), ref=file).summary["on_grid"]["mean"] == 1
+    assert Chart.from_hits([], course=3).course == Chart.from_hits([], course="Oni").course == "oni"
 
 
 def test_a_course_that_the_reference_lacks_is_a_problem(tmp_path):

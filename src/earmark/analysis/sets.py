@@ -20,7 +20,9 @@ def set_values(plan: Plan, generated: Results, reference: Results | None) -> dic
         values[metric.name] = None
         try:
             samples = samples_for(metric, plan, generated, reference)
-            sizes[metric.name] = dict(zip(("generated", "reference"), map(len, samples), strict=False))
+            sizes[metric.name] = {
+                side: len(s) or None for side, s in zip(("generated", "reference"), samples, strict=False)
+            }
             values[metric.name] = as_number(with_settings(metric.function, plan.settings)(*samples))
         except Undefined as reason:
             missing[metric.name] = str(reason)
@@ -37,7 +39,7 @@ def samples_for(metric: Metric, plan: Plan, generated: Results, reference: Resul
     name = metric.statistic.__name__
     sides = {"item": generated} | ({"reference item": reference} if reference and metric.needs_reference_set else {})
     for side, results in sides.items():
-        if name not in results.samples or not results.samples[name]:
+        if name not in results.samples or not (results.samples[name] or results.samples[name].moments):
             reasons = sorted(results.lacking[name], key=lambda reason: (-results.lacking[name][reason], reason))
             raise Undefined(f"no {side} can be used" + (f": {reasons[0]}" if reasons else ""))
     return [results.samples[name] for results in sides.values()]

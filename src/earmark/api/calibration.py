@@ -8,14 +8,15 @@ from typing import Any
 from earmark.analysis import bands
 from earmark.core import registry
 from earmark.core.calibration import Calibration
+from earmark.core.errors import UsageError
 from earmark.core.kind import Kind
 from earmark.core.settings import Settings
-from earmark.kinds import load_kind
-from earmark.run.pairing import Job, jobs_of
+from earmark.run.inputs import gather
+from earmark.run.jobs import Job
 from earmark.run.plan import make_plan
 from earmark.run.results import score_all
 from earmark.run.runner import Runner
-from earmark.run.sources import Problem, choose_kind, list_sources
+from earmark.run.sources import Problem
 
 
 def calibrate(
@@ -35,10 +36,10 @@ def calibrate(
     out: the file to save it as. Pass that, or the result, to `evaluate` as `calibration`.
     name, credit: what the file says of its corpus. The name is the folder's by default.
     """
-    options, runner, listing = Settings.of(**settings), Runner(jobs, progress), list_sources(corpus)
-    of_kind = load_kind(choose_kind(listing, kind))
+    options, runner, inputs = Settings.of(**settings), Runner(jobs, progress), gather(corpus, kind=kind)
+    listing = inputs.listing
     name = name or (Path(listing.label).resolve().name if listing.is_folder else "corpus")
-    calibration = fit_corpus(of_kind, jobs_of(listing, of_kind), listing.problems, options, runner, name, credit or "")
+    calibration = fit_corpus(inputs.kind, inputs.jobs, inputs.problems, options, runner, name, credit or "")
     if out is not None:
         calibration.save(out)
     return calibration
@@ -60,6 +61,8 @@ def fit_corpus(
         and not metric.needs
         and "calibration" not in metric.options
     ]
+    if not names:
+        raise UsageError(f"{kind.name} has no descriptive metric to calibrate; `earmark stats` saves a reference set")
     plan = make_plan(kind, replace(settings, calibration=False), names, ())
     plan = replace(plan, extra_statistics=kind.fit_statistics)
     results = score_all(plan, jobs, runner, "Calibrating")

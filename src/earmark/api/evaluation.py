@@ -10,13 +10,13 @@ from earmark.analysis.summary import Items, by_course, summarise
 from earmark.api.report import Report
 from earmark.core.errors import UsageError
 from earmark.core.settings import Settings
-from earmark.kinds import load_kind
-from earmark.run.executors import one_blas_thread
-from earmark.run.pairing import pair
+from earmark.core.threads import one_blas_thread
+from earmark.run import statistics_file
+from earmark.run.inputs import Inputs, gather
+from earmark.run.pairing import reference_problem
 from earmark.run.plan import Plan, make_plan
 from earmark.run.results import Results, problem_list, score_all
 from earmark.run.runner import Runner
-from earmark.run.sources import choose_kind, list_sources
 
 
 def evaluate(
@@ -25,6 +25,8 @@ def evaluate(
     *,
     only: str | Iterable[str] | None = None,
     kind: str | None = None,
+    manifest: str | os.PathLike[str] | None = None,
+    ref_stats: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
@@ -35,6 +37,8 @@ def evaluate(
     generated, ref: a folder (searched recursively), a file, an object, or a list or mapping of
         files and objects. Items pair by id: the path below the folder, the key, or the list index.
     only: metrics or families; nothing else is computed or loaded.
+    manifest: a CSV or JSON Lines file of prompts, spans, references and songs.
+    ref_stats: a file from `save_statistics` or fadtk, as the reference of the set metrics.
     jobs: worker processes. By default a long run uses every core.
     out: a folder to save the report in.
     settings: the options of `earmark.core.settings.Settings`.
@@ -42,20 +46,33 @@ def evaluate(
     A file that cannot be read is listed in the report's `problems`, and the rest are scored.
     """
     options, runner = Settings.of(**settings), Runner(jobs, progress)
-    listing = list_sources(generated)
-    of_kind = load_kind(choose_kind(listing, kind))
-    pairing = pair(listing, None if ref is None else list_sources(ref), of_kind)
-    given = {"ref": ref is not None, "pairs": pairing.is_paired}
-    plan = make_plan(of_kind, options, only, {need for need, has in given.items() if has})
-
-    results = score_all(plan, pairing.jobs, runner)
-    results.problems += pairing.problems
-    if not results.items and not results.problems:
-        raise UsageError(f"no file has a {plan.settings.course} course")
-    report = make_report(plan, results, None)
+    inputs = gather(generated, ref, kind=kind, manifest=manifest, ref_stats=ref_stats)
+    plan = make_plan(inputs.kind, options, only, inputs.given(options))
+    reference = reference_set(plan, inputs, runner)
+    report = make_report(plan, score_system(plan, inputs, runner), reference)
     if out is not None:
         report.save(out)
     return report
+
+
+def score_system(plan: Plan, inputs: Inputs, runner: Runner, label: str = "Scoring") -> Results:
+    results = score_all(plan, inputs.jobs, runner, label)
+    if not results.items and not results.problems:
+        raise UsageError(f"{inputs.listing.label}: no file has the course {plan.settings.course}")
+    results.problems += inputs.problems
+    return results
+
+
+def reference_set(plan: Plan, inputs: Inputs, runner: Runner) -> Results | None:
+    """What the set metrics compare with, if any of them will run."""
+    plan = plan.for_reference_set()
+    if inputs.statistics:
+        return statistics_file.load(plan, inputs.statistics)
+    if not plan.metrics:
+        return None
+    results = score_all(plan, inputs.reference_jobs, runner, "Reading the reference")
+    results.problems = [reference_problem(*problem) for problem in results.problems]
+    return results
 
 
 def make_report(plan: Plan, results: Results, reference: Results | None) -> Report:
@@ -78,6 +95,6 @@ def make_report(plan: Plan, results: Results, reference: Results | None) -> Repo
             items=items,
             summary=summary_of(items),
             by_course={course: summary_of(members) for course, members in courses.items()},
-            problems=problem_list(results.problems),
+            problems=problem_list(results.problems + (reference.problems if reference else [])),
             **set_values(plan, results, reference),
         )

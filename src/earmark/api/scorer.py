@@ -5,9 +5,9 @@ from typing import Any
 
 from earmark.core.errors import InputError
 from earmark.core.settings import Settings
+from earmark.core.threads import one_blas_thread
 from earmark.kinds import load_kind
-from earmark.run.executors import one_blas_thread
-from earmark.run.pairing import Job
+from earmark.run.jobs import Job
 from earmark.run.plan import Plan, make_plan
 from earmark.run.score import score_job
 from earmark.run.sources import choose_kind, list_sources

@@ -79,7 +79,7 @@ def to_mono(block: Array) -> Array:
     """The mean of the columns, which are checked to be sound."""
     if not np.abs(block).max(initial=0) < 1e6:
         raise InputError("it has NaN or infinite samples" if not np.isfinite(block).all() else "samples exceed 1e6")
-    return block[:, 0] if block.shape[1] == 1 else sum(block.T) / np.float32(block.shape[1])
+    return block[:, 0] if block.shape[1] == 1 else np.asarray(sum(block.T)) / np.float32(block.shape[1])
 
 
 def length_at(clip: Clip, rate: int) -> int:

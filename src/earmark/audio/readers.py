@@ -22,5 +22,7 @@ def read(source: Any, sample_rate: int | None = None) -> Clip:
     if not hasattr(source, "__array__"):
         raise InputError(f"cannot read audio from a {type(source).__name__}")
     if sample_rate is None:
-        raise InputError("samples need their rate: give (samples, rate), or set sample_rate")
+        raise InputError(
+            "samples need their rate: give (samples, rate), or set sample_rate; for onset times, set kind='chart'"
+        )
     return Clip.from_samples(source, sample_rate)

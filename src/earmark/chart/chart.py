@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from earmark.chart.courses import standard_course
 from earmark.chart.timing_map import TimingMap, check_times
 from earmark.core.arrays import Array
 from earmark.core.errors import InputError
 from earmark.core.item import Item
 
 MAX_HITS = 200_000
-COURSES = ("easy", "normal", "hard", "oni", "ura")
 TYPES = ("don", "ka", "don_big", "ka_big")
 """A type's number has the colour in bit 0 and the size in bit 1."""
 
@@ -22,6 +22,7 @@ class Context:
 
     map: TimingMap | None = None
     bpm: float | None = None
+    song: str | None = None
     no_map: str = "no timing map: give --ref, or --audio for an estimated one"
 
 
@@ -70,6 +71,7 @@ class Chart(Item):
             raise InputError(f"the tempo is {bpm}; it must be finite and above zero")
         order = check_times(seconds).argsort(kind="stable")
         numbers = None if types is None else _type_numbers(np.asarray(types), len(seconds))[order]
+        course = None if course in (None, "") else standard_course(course)
         return cls(seconds[order], numbers, course, None if bpm is None else float(bpm), map, song)
 
     def against(self, ref: "Chart") -> "Chart":

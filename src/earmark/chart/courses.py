@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from earmark.chart.chart import COURSES
+COURSES = ("easy", "normal", "hard", "oni", "ura")
 
 _NAMES = {
     **{course: course for course in COURSES},
@@ -27,6 +27,12 @@ def course_named(text: str) -> str | None:
         words = [word for word in words if word != "edit" and not word.isdigit()]
     found = [_NAMES[word] for word in words if word in _NAMES]
     return "ura" if "ura" in found else found[-1] if found else None
+
+
+def standard_course(name: object) -> str:
+    """One of COURSES for any spelling of it. A game's own name, such as dance-single-hard, stays."""
+    text = str(name).strip().lower()
+    return text if "-" in text else course_named(text) or text
 
 
 def split_course(stem: str) -> tuple[str, str | None]:

@@ -29,6 +29,17 @@ def calibrate(options: Namespace) -> int:
     return 1 if calibration.problems else 0
 
 
+def stats(options: Namespace) -> int:
+    from earmark.output import terminal
+
+    done = earmark.save_statistics(out=options.out, **_keywords(options))
+    lines = [f"{name}: saved {count:,} items in {options.out}" for name, count in done["saved"].items()]
+    lines += [f"{name}: {reason}" for name, reason in done["missing"].items()]
+    for line in (*map(terminal.plain, lines), *terminal.problems(done["problems"])):
+        terminal.show(line)
+    return 1 if done["problems"] else 0
+
+
 def metrics(options: Namespace) -> int:
     from earmark.output import reference, terminal
 
@@ -56,6 +67,18 @@ def chords(options: Namespace) -> int:
         print(f"{start:.6f}\t{end:.6f}\t{label}")
     if not found:
         print(f"earmark: {options.file} has no pitched notes", file=sys.stderr)
+    return 0
+
+
+def beats(options: Namespace) -> int:
+    try:
+        times, places = earmark.audio.track_beats(options.file, tracker=options.tracker)
+    except InputError as error:
+        raise InputError(f"{options.file}: {error}") from error
+    for time, place in zip(times, places, strict=True):
+        print(f"{time:.3f}\t{place}")
+    if not len(times):
+        print(f"earmark: no beats were found in {options.file}", file=sys.stderr)
     return 0
 
 

@@ -23,7 +23,7 @@ def build_parser() -> ArgumentParser:
 
     evaluate = add("eval", commands.evaluate, "score a file or folder, alone or against a reference")
     evaluate.add_argument("generated", help="a file, or a folder that is searched recursively")
-    evaluate.add_argument("--ref", help="the reference file or folder; items pair by name")
+    _add_inputs(evaluate)
     _add_output(evaluate)
     _add_run(evaluate)
 
@@ -33,6 +33,11 @@ def build_parser() -> ArgumentParser:
     calibrate.add_argument("--name", help="the corpus's name in signatures (default: the folder's)")
     calibrate.add_argument("--credit", help="its authors and licence, kept in the file")
     _add_run(calibrate, selects=False)
+
+    stats = add("stats", commands.stats, "save a reference set's embeddings, for --ref-stats")
+    stats.add_argument("reference", help="a folder")
+    stats.add_argument("--out", metavar="FILE", required=True, help="the .npz file to write")
+    _add_run(stats)
 
     metrics = add("metrics", commands.metrics, "list the metrics, or explain one")
     metrics.add_argument("name", nargs="?", help="a metric, family or kind")
@@ -44,6 +49,10 @@ def build_parser() -> ArgumentParser:
     chords.add_argument("--method", choices=("dp", "viterbi"), default="dp", help="by half beat, or by bar")
 
     chords.add_argument("--qualities", metavar="A,B", help="with dp, name only these, such as maj,min,7,maj7,min7")
+
+    beats = add("beats", commands.beats, "print an audio file's beats: seconds and place in the bar")
+    beats.add_argument("file")
+    beats.add_argument("--tracker", choices=("madmom", "beatnet"), default="madmom", help="whose weights to use")
 
     models = add("models", commands.models, "list, fetch, verify and locate weights")
     models.add_argument("action", nargs="?", default="list", choices=("list", "fetch", "verify", "path"))
@@ -58,6 +67,12 @@ def build_parser() -> ArgumentParser:
 
     smg.add_flags(add("smg", smg.run, "smg-eval's flags and JSON keys, with earmark's values"))
     return parser
+
+
+def _add_inputs(parser: ArgumentParser) -> None:
+    parser.add_argument("--ref", help="the reference file or folder; items pair by name")
+    parser.add_argument("--ref-stats", metavar="FILE", help="the reference set, as saved by `earmark stats` or fadtk")
+    parser.add_argument("--manifest", metavar="FILE", help="CSV or JSON Lines of prompts, spans, references and songs")
 
 
 def _add_output(parser: ArgumentParser) -> None:

@@ -104,11 +104,11 @@ def _chosen_names(options: Namespace) -> tuple[list[str], list[str]]:
 
 
 def _file_names(folder: str) -> dict[str, str]:
-    from earmark.kinds import load_kind
-    from earmark.run.pairing import jobs_of
+    from earmark.kinds import SUFFIXES
+    from earmark.run.jobs import jobs_of
     from earmark.run.sources import list_sources
 
-    return {job.id: job.source.name for job in jobs_of(list_sources(folder), load_kind("midi"))}
+    return {job.id: job.source.name for job in jobs_of(list_sources(folder), SUFFIXES["midi"])}
 
 
 def _print_values(values: dict[str, Any]) -> None:

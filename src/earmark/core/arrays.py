@@ -102,3 +102,22 @@ def event_f1(estimate: Array, reference: Array, tolerance: float) -> float:
             matches += 1
             free += 1
     return 2 * matches / (len(estimate) + len(reference))
+
+
+def range_minimum(first: Array, stop: Array, values: Array, size: int) -> Array:
+    """For each of `size` places, the least of the byte values whose range [first, stop) holds it; else 255.
+
+    A range marks the two blocks of 2^level places that cover it, and blocks pass their marks on to
+    their halves. So the cost does not grow with the ranges' lengths.
+    """
+    real = first < stop
+    first, stop, marks = first[real], stop[real], values[real].astype(np.uint8)
+    level = np.frexp(stop - first)[1].astype(np.int64) - 1
+    table = np.full((level.max(initial=0) + 1, size), 255, dtype=np.uint8)
+    for begin in (first, stop - (1 << level)):
+        np.minimum.at(table.reshape(-1), level * size + begin, marks)
+    for row in range(len(table) - 1, 0, -1):
+        half, wide, narrow = 1 << row - 1, table[row], table[row - 1]
+        np.minimum(narrow, wide, out=narrow)
+        np.minimum(narrow[half:], wide[:-half], out=narrow[half:])
+    return table[0]

@@ -39,15 +39,28 @@ class Shelf:
 
 @dataclass(frozen=True, eq=False)
 class Sample(Item):
-    """Iterating gives each item's array, in the order of `ids`."""
+    """Iterating gives each item's array, in the order of `ids`.
+
+    A set that is known only by its mean and covariance has those `moments`, and no items.
+    """
 
     ids: Sequence[str]
     songs: Sequence[str]
     places: Sequence[Stored]
     shelf: Shelf
+    moments: tuple[Array, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.shelf.get, self.places)
+
+    def blocks(self, rows: int) -> Iterator[Array]:
+        """All items' vectors, stacked into matrices of about that many rows."""
+        held: list[Array] = []
+        for count, vectors in enumerate(map(np.atleast_2d, self), 1):
+            held.append(vectors)
+            if len(held) * len(vectors) >= rows or count == len(self):
+                yield np.concatenate(held)
+                held.clear()

@@ -1,5 +1,5 @@
 """Every set of weights that earmark can use."""
 
-from earmark.models import chord_encoder
+from earmark.models import beatnet, chord_encoder, clap, madmom, vggish
 
-CATALOGUE = {weights.name: weights for weights in (chord_encoder.WEIGHTS,)}
+CATALOGUE = {model.WEIGHTS.name: model.WEIGHTS for model in (chord_encoder, madmom, beatnet, clap, vggish)}

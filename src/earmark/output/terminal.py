@@ -16,6 +16,7 @@ from earmark.output.wording import ARROWS, BETTER, NOUNS, counted, number, print
 
 _PROBLEMS_SHOWN = 20
 _COURSES_SHOWN = 8
+_NOTES_SHOWN = 5
 
 
 def show(renderable: Any) -> None:
@@ -64,12 +65,18 @@ def by_family(
 
 def evaluation(report: Mapping[str, Any]) -> RenderableType:
     title = plain(f"{counted(len(report['items']), NOUNS[report['kind']])} scored", "bold")
-    body: list[RenderableType] = [_summary(report), *_courses(report), *_missing(report)] if report["items"] else []
+    body: list[RenderableType] = (
+        [_summary(report), *_courses(report), *_missing(report), *_notes(report)] if report["items"] else []
+    )
     return Group(title, *body, *problems(report["problems"]), *footer(report["signature"], report["metrics"]))
 
 
 def _summary(report: Mapping[str, Any]) -> Table:
-    metrics, summary, single = report["metrics"], report["summary"], len(report["items"]) == 1
+    metrics, summary, single = (
+        report["metrics"],
+        report["summary"],
+        len(report["items"]) == 1 and not report["set_sizes"],
+    )
     columns: dict[str, Callable[[Mapping[str, Any]], str]] = {
         "value" if single else "mean": lambda e: number(e["mean"])
     }
@@ -86,8 +93,8 @@ def _summary(report: Mapping[str, Any]) -> Table:
         name: [metrics[name]["unit"], *(cell(entry) for cell in columns.values())] for name, entry in entries.items()
     }
     for name in report["sets"]:
-        if not single and "reference" in (sizes := report["set_sizes"].get(name, {})):
-            cells[name][3] += f" v {sizes['reference']:,}"
+        if reference_size := report["set_sizes"].get(name, {}).get("reference"):
+            cells[name][3] += f" v {reference_size:,}"
     return by_family(table(["metric", "unit"], list(columns)), metrics, cells)
 
 
@@ -119,6 +126,19 @@ def _missing(report: Mapping[str, Any]) -> Iterator[RenderableType]:
         yield Text("\nUndefined values", style="bold")
     for (reason, extent), affected in names.items():
         yield indented(f"{', '.join(affected)} ({extent}): {reason}")
+
+
+def _notes(report: Mapping[str, Any]) -> Iterator[RenderableType]:
+    ids = defaultdict(list)
+    for item in report["items"]:
+        for note in item.get("notes", ()):
+            ids[note].append(item["id"])
+    if ids:
+        yield Text("\nNotes", style="bold")
+    for note, affected in list(ids.items())[:_NOTES_SHOWN]:
+        yield indented(f"{affected[0] if len(affected) == 1 else counted(len(affected), 'item')}: {note}")
+    if len(ids) > _NOTES_SHOWN:
+        yield indented(f"and {len(ids) - _NOTES_SHOWN:,} more, which --json and --out list")
 
 
 def calibration(fitted: Calibration, path: str) -> RenderableType:

@@ -6,8 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -41,18 +39,6 @@ def usable_cores() -> int:
     from loky import cpu_count
 
     return cpu_count()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Threads only slow such small products, and would let the worker count change the last digits."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _follow_parent(parent: int) -> None:

@@ -1,72 +1,46 @@
-"""Pairing sources with their references: by id, never by position."""
+"""Pairing jobs with their references: by id, never by position."""
 
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Container, Mapping
+from collections import defaultdict
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from earmark.core.errors import UsageError
 from earmark.core.kind import Kind
-from earmark.kinds import SUFFIXES
+from earmark.kinds import reference_suffixes
+from earmark.run.jobs import Job, jobs_of, spelling
 from earmark.run.plan import NEEDS
 from earmark.run.sources import Listing, Problem, Source
 
 
-class Job(NamedTuple):
-    """One file's work. `unpaired` says why it has no reference."""
-
-    id: str
-    source: Source
-    refs: tuple[Source, ...] = ()
-    unpaired: str = NEEDS["ref"]
-    details: Mapping[str, Any] = {}
-
-
-class Pairing(NamedTuple):
-    jobs: list[Job]
-    problems: list[Problem]
-
-    @property
-    def is_paired(self) -> bool:
-        return any(job.refs for job in self.jobs)
-
-
-def jobs_of(listing: Listing, kind: Kind) -> list[Job]:
-    """A job for each source. Files that differ only in extension keep it in their ids."""
-    sources = listing.of(SUFFIXES[kind.name])
-    if not sources:
-        raise UsageError(f"{listing.label}: found no {kind.name} files (looked for {' '.join(SUFFIXES[kind.name])})")
-    uses = Counter(source.stem for source in sources)
-    return [Job(source.stem if uses[source.stem] == 1 else source.name, source) for source in sources]
-
-
-def pair(generated: Listing, reference: Listing | None, kind: Kind) -> Pairing:
-    jobs, problems = jobs_of(generated, kind), list(generated.problems)
-    if reference is None:
-        return Pairing(jobs, problems)
-    refs = [job.source for job in jobs_of(reference, kind)]
-    problems += [reference_problem(*problem) for problem in reference.problems]
+def pair(jobs: list[Job], generated: Listing, reference: Listing, kind: Kind) -> tuple[list[Job], list[Problem]]:
+    """The jobs with their references, and the items on either side that have no partner."""
+    suffixes = reference_suffixes(kind.name)
+    refs = [job.source for job in jobs_of(reference, suffixes)]
+    problems = [reference_problem(*problem) for problem in reference.problems]
     if generated.is_single and reference.is_single:
-        return Pairing([jobs[0]._replace(refs=tuple(refs))], problems)
+        return [job._replace(refs=job.refs or tuple(refs)) for job in jobs], problems
+
+    def song_of(stem: str) -> str:
+        return kind.song_of(spelling(stem))
 
     by_song: defaultdict[str, list[Source]] = defaultdict(list)
     for ref in refs:
-        by_song[kind.song_of(_spelling(ref.stem))].append(ref)
+        by_song[song_of(ref.stem)].append(ref)
     if reference.is_folder and not generated.is_folder:
         jobs = [_with_its_folders(job, by_song, kind) for job in jobs]
-    songs = [kind.song_of(_spelling(job.source.stem)) for job in jobs]
-    partners = [_closest(job.source, by_song.get(song, [])) for job, song in zip(jobs, songs, strict=True)]
-    if not any(partners):
-        return Pairing([job._replace(unpaired=NEEDS["pairs"]) for job in jobs], problems)
+    by_name_alone = not any(job.refs for job in jobs)
+    jobs = [
+        job._replace(refs=job.refs or _closest(job.source, by_song.get(song_of(job.source.stem), []), suffixes))
+        for job in jobs
+    ]
+    if not any(job.refs for job in jobs):
+        return [job._replace(unpaired=NEEDS["pairs"]) for job in jobs], problems
 
     reason = "no reference has this name"
-    problems += [Problem(job.source.name, reason) for job, found in zip(jobs, partners, strict=True) if not found]
-    if not generated.is_single:
-        spare = [ref for song in by_song.keys() - set(songs) for ref in by_song[song]]
-        problems += [reference_problem(ref.name, "nothing generated has this name") for ref in spare]
-    paired = [job._replace(refs=found, unpaired=reason) for job, found in zip(jobs, partners, strict=True)]
-    return Pairing(paired, problems)
+    problems += [Problem(job.source.name, reason) for job in jobs if not job.refs]
+    if by_name_alone and not generated.is_single:
+        spare = by_song.keys() - {song_of(job.source.stem) for job in jobs}
+        problems += [reference_problem(by_song[song][0].name, "nothing generated has this name") for song in spare]
+    return [job._replace(unpaired=reason) for job in jobs], problems
 
 
 def reference_problem(name: str, message: str) -> Problem:
@@ -79,18 +53,17 @@ def _with_its_folders(job: Job, songs: Container[str], kind: Kind) -> Job:
         return job
     parts = Path(job.source.path).absolute().with_suffix("").parts
     for stem in ("/".join(parts[at:]) for at in range(1, len(parts))):
-        if kind.song_of(_spelling(stem)) in songs and len(stem) > len(job.source.stem):
+        if kind.song_of(spelling(stem)) in songs and len(stem) > len(job.source.stem):
             return job._replace(id=stem + job.id.removeprefix(job.source.stem), source=job.source._replace(stem=stem))
     return job
 
 
-def _spelling(stem: str) -> str:
-    """macOS stores accents apart from their letters."""
-    return unicodedata.normalize("NFC", stem)
+def _closest(source: Source, candidates: list[Source], suffixes: Sequence[str]) -> tuple[Source, ...]:
+    """The song's reference with the source's name, of its extension if there are several; or else all of them."""
+    preference = [source.suffix.lower(), *suffixes]
 
+    def rank(ref: Source) -> int:
+        return preference.index(ref.suffix.lower()) if ref.suffix.lower() in preference else len(preference)
 
-def _closest(source: Source, candidates: list[Source]) -> tuple[Source, ...]:
-    """The song's reference with the source's name, and extension if need be; or else all its references."""
-    named = [ref for ref in candidates if _spelling(ref.stem) == _spelling(source.stem)]
-    alike = [ref for ref in named if ref.suffix.lower() == source.suffix.lower()]
-    return tuple((alike or named)[:1] or candidates)
+    named = [ref for ref in candidates if spelling(ref.stem) == spelling(source.stem)]
+    return (min(named, key=rank),) if named else tuple(candidates)

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from earmark.core import registry
 from earmark.core.arrays import Array
 from earmark.core.calibration import Calibration
 from earmark.core.errors import Undefined, UsageError
 from earmark.core.kind import Kind
-from earmark.core.metric import Metric, arity, with_settings
+from earmark.core.metric import Metric, arity, option_names, with_settings
 from earmark.core.settings import Settings, unknown
 from earmark.version import __version__
 
@@ -17,23 +18,29 @@ from earmark.version import __version__
 NEEDS = {
     "ref": "no reference was given",
     "pairs": "no name in the reference matches, so it is used as an unpaired set",
+    "reference set": "the reference holds only controls",
+    "text": "no prompt was given: use --manifest or --caption",
     "calibration": "no calibration was given",
 }
 # Metrics that lack one of these are left out unless they are asked for.
 _OPTIONAL = {"ref", "calibration"}
-# These appear in the signature through the label of what they load.
-_UNSIGNED = {"chord_weights", "calibration"}
+# These reach the signature through the label of what they load, if they move a number at all.
+_UNSIGNED = {"chord_weights", "calibration", "tracker", "clap_model", "vggish_weights", "device"}
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`unavailable` gives the reason for each metric that will be null throughout."""
+    """
+    unavailable: the reason for each metric that will be null throughout.
+    recipes: for each statistic, the settings and weights that it is made with.
+    """
 
     kind: Kind
     settings: Settings
     metrics: tuple[Metric, ...]
     unavailable: dict[str, str]
     signature: str
+    recipes: dict[str, str]
     extra_statistics: tuple[Callable[..., Array], ...] = ()
 
     @cached_property
@@ -66,6 +73,14 @@ class Plan:
         return [metric for metric in self.metrics if metric.name not in self.unavailable]
 
     @property
+    def shares_device(self) -> bool:
+        return any("device" in metric.options for metric in self.runnable) and self.kind.shares_device(self.settings)
+
+    def for_reference_set(self) -> "Plan":
+        """The plan that takes from a reference's items only what the set metrics compare with."""
+        return replace(self, metrics=tuple(metric for metric in self.runnable if metric.needs_reference_set))
+
+    @property
     def seconds(self) -> float:
         """A rough time for one file."""
         return self.kind.seconds * (10 if any(metric.model for metric in self.runnable) else 1)
@@ -85,22 +100,29 @@ def make_plan(kind: Kind, settings: Settings, only: str | Iterable[str] | None, 
             if lacking:
                 unavailable[metric.name] = NEEDS[lacking[0]]
 
-    labels = []
-    for model in dict.fromkeys(metric.model for metric in metrics if metric.name not in unavailable):
+    labels = {}
+    for model in dict.fromkeys(metric.model for metric in metrics if metric.model and metric.name not in unavailable):
         try:
-            labels += [model(settings)] if model else []
+            labels[model] = model(settings)
         except Undefined as reason:
             unavailable = {metric.name: str(reason) for metric in metrics if metric.model is model} | unavailable
 
-    options = dict.fromkeys(name for metric in metrics if metric.name not in unavailable for name in metric.options)
-    values = {name: getattr(settings, name) for name in options if name not in _UNSIGNED}
-    signed = [f"{name}:{'auto' if value is None else value}" for name, value in values.items()]
-    if settings.course:
-        signed.append(f"course:{settings.course}")
-    if settings.calibration:
-        labels.append(f"calibration:{settings.calibration.label}")
-    signature = "|".join([f"earmark:{__version__}", kind.name, *signed, *labels])
-    return Plan(kind, settings, tuple(metrics), unavailable, signature)
+    def recipe(options: Iterable[str], models: Iterable[Any]) -> list[str]:
+        values = {name: getattr(settings, name) for name in options if name not in _UNSIGNED}
+        entries = [f"{name}:{'auto' if value is None else value}" for name, value in values.items()]
+        return entries + [labels[model] for model in dict.fromkeys(models) if model]
+
+    runnable = [metric for metric in metrics if metric.name not in unavailable]
+    signature = [f"earmark:{__version__}", kind.name]
+    signature += recipe((name for metric in runnable for name in metric.options), (metric.model for metric in runnable))
+    if any("text" in metric.needs for metric in runnable):
+        signature.append("prompt:" + "+".join(form for form in ("template", "caption") if form in given))
+    signature += kind.sign(settings, given)
+    signature += [f"calibration:{settings.calibration.label}"] if settings.calibration else []
+    recipes = {
+        m.statistic.__name__: "|".join(recipe(option_names(m.statistic), [m.model])) for m in runnable if m.statistic
+    }
+    return Plan(kind, settings, tuple(metrics), unavailable, "|".join(signature), recipes)
 
 
 def _with_calibration(settings: Settings, kind: Kind) -> Settings:
@@ -141,4 +163,4 @@ def select(kind: str, only: str | Iterable[str] | None) -> tuple[list[Metric], s
 def _needs(metric: Metric) -> tuple[str, ...]:
     if metric.needs_partner:
         return ("ref", "pairs", *metric.needs)
-    return ("ref", *metric.needs) if metric.needs_reference_set else metric.needs
+    return ("ref", "reference set", *metric.needs) if metric.needs_reference_set else metric.needs

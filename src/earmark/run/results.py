@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from earmark.core.sample import Sample, Shelf, Stored
-from earmark.run.pairing import Job
+from earmark.run.jobs import Job
 from earmark.run.plan import Plan
 from earmark.run.runner import Runner
 from earmark.run.score import score_job
@@ -30,9 +30,9 @@ class Results:
 def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Scoring") -> Results:
     results, shelf = Results(), Shelf()
     shelved: dict[str, list[tuple[str, str, Stored]]] = {name: [] for name in plan.statistics}
-    for job, outcome in runner.run(partial(score_job, plan), jobs, plan.seconds, label):
+    for job, outcome in runner.run(partial(score_job, plan), jobs, plan.seconds, label, plan.shares_device):
         results.problems += outcome.problems
-        song = job.details.get("song") or plan.kind.song_of(job.id)
+        song = job.details.get("song") or plan.kind.song_of(job.source.stem)
         for scored in outcome.results:
             for name, entries in shelved.items():
                 if name in scored.statistics:
@@ -42,6 +42,7 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
             item: dict[str, Any] = {"id": scored.id}
             item |= {"song": song} if song != scored.id else {}
             item |= {"course": scored.group} if scored.group else {}
+            item |= {"notes": scored.notes} if scored.notes else {}
             missing = {name: reason for name, reason in scored.missing.items() if name in scored.values}
             results.items.append(item | {"values": scored.values, "missing": missing})
     results.items.sort(key=lambda item: item["id"])

@@ -2,15 +2,16 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
 from earmark.core.errors import UsageError
 from earmark.core.progress import progress_bar
+from earmark.core.threads import one_blas_thread
 from earmark.run import executors
-from earmark.run.pairing import Job
+from earmark.run.jobs import Job
 from earmark.run.score import Outcome
 from earmark.run.sources import Problem
 
@@ -31,21 +32,30 @@ class Runner:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {self.jobs}")
 
-    def run(self, work: Work, jobs: Sequence[Job], seconds: float, label: str) -> Iterator[tuple[Job, Outcome]]:
-        """Each job with its outcome, in the order of finishing. `seconds` is a rough time for one job."""
+    def run(
+        self, work: Work, jobs: Sequence[Job], seconds: float, label: str, threads: bool = False
+    ) -> Iterator[tuple[Job, Outcome]]:
+        """Each job with its outcome, in the order of finishing. `seconds` is a rough time for one job.
+
+        With `threads`, the work stays in this process, so that all of it shares one copy of a model.
+        """
         worthwhile = len(jobs) > 1 and seconds * len(jobs) > _SECONDS_WORTH_WORKERS
         workers = self.jobs or (executors.usable_cores() if worthwhile else 1)
-        start = executors.InProcess if workers == 1 else partial(executors.worker_processes, min(workers, len(jobs)))
+        pool = ThreadPoolExecutor if threads else executors.worker_processes
+        start = executors.InProcess if workers == 1 else partial(pool, min(workers, len(jobs)))
         size = max(1, min(int(_SECONDS_A_CHUNK / seconds), len(jobs) // (4 * workers)))
         chunks = deque(jobs[at : at + size] for at in range(0, len(jobs), size))
-        with progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1) as advance:
+        with (
+            one_blas_thread(),
+            progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1) as advance,
+        ):
             for finished in _survive_deaths(work, chunks, start, 1 if workers == 1 else 2 * workers):
                 advance(1)
                 yield finished
 
 
 def _work_on(work: Work, chunk: Sequence[Job]) -> list[Outcome]:
-    with executors.one_blas_thread():
+    with one_blas_thread():
         return [work(job) for job in chunk]
 
 

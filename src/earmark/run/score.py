@@ -12,7 +12,8 @@ from earmark.core.errors import InputError, Undefined, explain
 from earmark.core.item import Item
 from earmark.core.kind import Parts, Surroundings
 from earmark.core.settings import Settings
-from earmark.run.pairing import Job, reference_problem
+from earmark.run.jobs import Job
+from earmark.run.pairing import reference_problem
 from earmark.run.plan import Plan
 from earmark.run.sources import Problem
 
@@ -26,6 +27,7 @@ class Scored:
     values: dict[str, float | None] = field(default_factory=dict)
     statistics: dict[str, Array] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -48,11 +50,13 @@ def score_job(plan: Plan, job: Job) -> Outcome:
 def read_job(plan: Plan, job: Job, problems: list[Problem]) -> Iterator[tuple[str, Item, Item | str]]:
     """Each item of a job with its id, and its reference or the reason that it has none."""
     kind = plan.kind
-    parts = _read(kind.read, job.source.value, plan.settings)
+    parts = kind.choose(_read(kind.read, job.source.value, plan.settings), job.source.path, job.alone, plan.settings)
     refs: dict[str, tuple[str, Item | InputError]] = {}
     for source in job.refs if plan.reads_reference else ():
         found = _read(kind.read_reference or kind.read, source.value, plan.settings)
         refs = {key: (source.name, part) for key, part in found.items()} | refs
+
+    ref_path = job.refs[0].path if job.refs else None
 
     def partner(key: str) -> Item | str:
         if not refs:
@@ -75,7 +79,9 @@ def read_job(plan: Plan, job: Job, problems: list[Problem]) -> Iterator[tuple[st
             continue
         ref = partner(key)
         try:
-            item = kind.attach(part, Surroundings(ref, job.source.path, job.details), plan.settings)
+            item = kind.attach(
+                part, Surroundings(ref, job.source.name, job.source.path, ref_path, job.details), plan.settings
+            )
         except InputError as error:
             problems.append(Problem(job.source.name, str(error)))
         else:
@@ -91,7 +97,7 @@ def _read(read: Callable[[Any, Settings], Parts], source: Any, settings: Setting
 
 def score_item(plan: Plan, item_id: str, item: Item, ref: Item | str) -> tuple[Scored, list[str]]:
     """An item's values, and a message for each metric that failed unexpectedly."""
-    scored, faults = Scored(item_id, item.group), []
+    scored, faults = Scored(item_id, item.group, notes=list(plan.kind.notes(item, ref))), []
 
     def attempt(name: str, function: Callable[..., Any] | None, paired: bool, convert: Callable[[Any], Any]) -> Any:
         if function is None or (paired and isinstance(ref, str)):

@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 
 from earmark.core.errors import InputError, UsageError, explain
 from earmark.core.files import read_bytes
-from earmark.kinds import CHART_KEYS, SUFFIXES, kind_of_object, load_kind
+from earmark.kinds import (
+    CHART_KEYS,
+    CONTROL_KEYS,
+    SUFFIXES,
+    holds_courses,
+    is_sound_with_rate,
+    kind_of_object,
+    load_kind,
+)
 
 
 class Problem(NamedTuple):
@@ -86,8 +94,12 @@ def _plain(value: Any) -> Any:
 
 def _is_one_object(given: Any) -> bool:
     """Note columns and rows of numbers are containers too, but each is one item."""
+    if is_sound_with_rate(given) or holds_courses(given):
+        return True
     if isinstance(given, Mapping):
-        return {"start", "pitch"} <= given.keys() or not CHART_KEYS.isdisjoint(given)
+        # An id may be called "melody" too, but then what it names is a path or an item.
+        columns = {key for key, value in given.items() if hasattr(value, "__array__") or isinstance(value, list)}
+        return {"start", "pitch"} <= columns or not (CHART_KEYS | CONTROL_KEYS).isdisjoint(columns)
     if isinstance(given, list | tuple):
         first = given[0] if given else None
         if isinstance(first, Mapping):

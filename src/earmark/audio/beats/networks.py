@@ -9,9 +9,9 @@ from earmark.audio.beats.features import HOP, spectral_features
 from earmark.audio.beats.lstm import BLOCK, Lstm
 from earmark.audio.clip import Clip
 from earmark.core.arrays import Array
+from earmark.core.threads import one_blas_thread
 from earmark.models import beatnet, madmom
 from earmark.models.weights import Weights
-from earmark.run.executors import one_blas_thread
 
 
 class Network:

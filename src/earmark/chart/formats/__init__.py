@@ -2,15 +2,18 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from earmark.chart.chart import Chart
 from earmark.chart.formats import json_chart, osu, stepmania, tja
 from earmark.chart.formats.fields import Courses
+from earmark.chart.timing_map import TimingMap
 from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
 from earmark.core.text import decode
+from earmark.kinds import holds_courses
 
 MAX_BYTES = 16 * 2**20
 _READERS = {".tja": tja.read, ".osu": osu.read, ".sm": stepmania.read, ".ssc": stepmania.read, ".json": json_chart.read}
@@ -18,11 +21,15 @@ EXTENSIONS = tuple(_READERS)
 
 
 @np.errstate(all="ignore")  # Absurd numbers overflow, and are then refused as not finite.
-def read_charts(source: object) -> Courses:
+def read_charts(source: Any) -> Courses:
     """Each course of a file, Chart, JSON-like object or array of onsets, under its name ("" if it has none).
 
     A damaged course is given as its InputError. If no course can be read, the error is raised.
     """
+    if isinstance(source, TimingMap):
+        return {"": Chart.from_hits([], map=source)}
+    if holds_courses(source):
+        return dict(source)
     if not isinstance(source, str | os.PathLike):
         chart = source if isinstance(source, Chart) else json_chart.from_object(source)
         return {chart.course or "": chart}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from earmark.chart.chart import TYPES, Chart
-from earmark.chart.courses import course_named, split_course
+from earmark.chart.courses import split_course
 from earmark.chart.formats.fields import Courses, check_counts
 from earmark.chart.timing_map import TimingMap
 from earmark.core.errors import InputError
@@ -41,7 +41,7 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     else:
         raise InputError('not a chart: it has neither "hits" nor "times"')
     if fields.get("course") not in (None, ""):
-        course = course_named(str(fields["course"]))
+        course = fields["course"]
     bpm, end = _number(fields, "bpm"), _number(fields, "end")
     bars, tempos = fields.get("bars"), fields.get("tempos")
     timing = None

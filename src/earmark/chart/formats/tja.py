@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.courses import course_named
+from earmark.chart.courses import course_named, split_course
 from earmark.chart.formats.fields import Courses, Fault, check_counts, located, number, song_beside
 from earmark.chart.timing_map import TimingMap
 from earmark.core.arrays import Array
@@ -47,7 +47,7 @@ def read(text: str, path: Path) -> Courses:
             continue
         end = _END.search(text, position)
         stop = end.start() if end else len(text)
-        course = course_named(_value(headers, "COURSE") or "oni") or ""
+        course = course_named(_value(headers, "COURSE") or split_course(path.stem)[1] or "oni") or ""
         double = _value(headers, "STYLE").lower() in ("double", "couple", "2")
         rank = {"P1": 1, "P2": 2}.get(match[3].strip().upper(), int(double))
         if course not in chosen or rank < chosen[course][0]:

@@ -6,7 +6,7 @@ the shortest span on any machine, and the fastest matrix product can be used.
 
 import numpy as np
 
-from earmark.core.arrays import Array, count_table, expand_ranges
+from earmark.core.arrays import Array, count_table, expand_ranges, range_minimum
 from earmark.core.item import feature
 from earmark.midi.chords import vocabulary
 from earmark.midi.features import pitch_classes
@@ -16,7 +16,6 @@ from earmark.midi.timebase import beats, beats_a_bar
 FRAME = 5280  # Parts of a frame: exact at 96, 120, 220, 480 and 960 ticks a quarter.
 POINT = 60 * FRAME  # A score of 1.
 LONGEST_SPAN = 12
-_SILENT = 128
 _SPANS_A_BLOCK = 512  # Their scores stay in the processor's cache.
 
 
@@ -110,9 +109,8 @@ def _running_features(piece: Piece, frames: int) -> Array:
     sums[1:, :12] = _chroma(first[heard], stop[heard], start_part, end_part, pitch_classes(piece)[heard], frames)
 
     first, stop = (40 * start + start_unit) // (5 * start_unit), (40 * end + end_unit) // (5 * end_unit)
-    heard = first < stop
-    lowest = _lowest_pitch(first[heard], stop[heard], notes.pitch[heard], 8 * frames)
-    slot = (lowest < _SILENT).nonzero()[0]
+    lowest = range_minimum(first, stop, notes.pitch, 8 * frames)
+    slot = (lowest < 128).nonzero()[0]
     sums[1:, 12:24] = count_table(slot >> 3, lowest[slot] % 12, (frames, 12)) * (FRAME // 8)
     return sums.cumsum(axis=0, out=sums)
 
@@ -131,20 +129,3 @@ def _chroma(first: Array, stop: Array, start: Array, end: Array, classes: Array,
         overlap = np.minimum(end - frame * FRAME, FRAME) - np.maximum(start - frame * FRAME, 0)
         np.maximum.at(chroma.reshape(-1), frame * 12 + classes, overlap)
     return chroma
-
-
-def _lowest_pitch(first: Array, stop: Array, pitch: Array, slots: int) -> Array:
-    """The lowest pitch in each slot, at a cost that does not grow with the notes' lengths.
-
-    A note marks the two blocks of 2^level slots that cover it; blocks then pass their marks to their halves.
-    """
-    level = np.frexp(stop - first)[1].astype(np.int64) - 1
-    table = np.full((level.max(initial=0) + 1, slots), _SILENT, dtype=np.uint8)
-    marks = pitch.astype(np.uint8)
-    for begin in (first, stop - (1 << level)):
-        np.minimum.at(table.reshape(-1), level * slots + begin, marks)
-    for row in range(len(table) - 1, 0, -1):
-        half, wide, narrow = 1 << row - 1, table[row], table[row - 1]
-        np.minimum(narrow, wide, out=narrow)
-        np.minimum(narrow[half:], wide[:-half], out=narrow[half:])
-    return table[0]

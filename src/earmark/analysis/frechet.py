@@ -1,0 +1,87 @@
+"""The Fréchet distance between Gaussians: |m1 - m2|^2 + tr S1 + tr S2 - 2 tr sqrt(S1 S2)."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earmark.core.arrays import Array
+from earmark.core.errors import Undefined
+from earmark.core.item import feature
+from earmark.core.sample import Sample
+
+_ROWS_A_BLOCK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """A mean with a covariance; or, with few samples, with centred `rows` whose product rows.T @ rows is one."""
+
+    mean: Array
+    covariance: Array | None = None
+    rows: Array | None = None
+
+    @classmethod
+    def fit(cls, vectors: ArrayLike) -> "Gaussian":
+        """The Gaussian of a matrix's rows, with the divisor n - 1."""
+        matrix = np.asarray(vectors)
+        return cls.of_blocks(lambda: (matrix[at : at + _ROWS_A_BLOCK] for at in range(0, len(matrix), _ROWS_A_BLOCK)))
+
+    @classmethod
+    def of_blocks(cls, blocks: Callable[[], Iterable[Array]]) -> "Gaussian":
+        """The same for rows that are read twice, a block at a time."""
+        count, total = 0, np.zeros(1)
+        for block in blocks():
+            count, total = count + len(block), total + block.sum(axis=0, dtype=float)
+        if count < 2:
+            raise Undefined("a set has fewer than 2 vectors")
+        if not np.isfinite(total).all():
+            raise Undefined("a vector is not finite")
+        mean = total / count
+        centred = ((block - mean) / np.sqrt(count - 1) for block in blocks())
+        if count <= len(mean):
+            return cls(mean, rows=np.concatenate(list(centred)))
+        return cls(mean, np.asarray(sum(block.T @ block for block in centred)))
+
+    @cached_property
+    def root(self) -> Array:
+        """A matrix R with R.T @ R equal to the covariance."""
+        if self.rows is not None:
+            return self.rows
+        assert self.covariance is not None
+        try:
+            return np.linalg.cholesky(self.covariance).T
+        except np.linalg.LinAlgError:
+            values, vectors = np.linalg.eigh(self.covariance)
+            kept = values > 1e-14 * values[-1]
+            return (vectors[:, kept] * np.sqrt(values[kept])).T
+
+
+def frechet_distance(first: Gaussian | ArrayLike, second: Gaussian | ArrayLike) -> float:
+    """The distance between two Gaussians, or two matrices with a vector in each row. No square root is taken."""
+    a, b = (side if isinstance(side, Gaussian) else Gaussian.fit(side) for side in (first, second))
+    if a.mean.shape != b.mean.shape:
+        raise Undefined(f"the vectors have {len(a.mean)} dimensions on one side and {len(b.mean)} on the other")
+    spread = float(np.vdot(a.root, a.root) + np.vdot(b.root, b.root))
+    distance = float(np.sum((a.mean - b.mean) ** 2)) + spread - 2 * _singular_value_sum(a.root @ b.root.T)
+    return distance if distance > 1e-10 * spread else 0.0
+
+
+def _singular_value_sum(matrix: Array) -> float:
+    if not matrix.size:
+        return 0.0
+    squares = np.linalg.eigvalsh(matrix @ matrix.T if len(matrix) <= len(matrix.T) else matrix.T @ matrix)
+    # Eigenvalues are twice as fast, but the root of one near zero has lost half its digits.
+    return float((np.sqrt(squares) if squares[0] > 1e-12 * squares[-1] else np.linalg.svdvals(matrix)).sum())
+
+
+@feature
+def gaussian_of(sample: Sample) -> Gaussian:
+    """The Gaussian of all the rows of all the items."""
+    return Gaussian(*sample.moments) if sample.moments else Gaussian.of_blocks(lambda: sample.blocks(_ROWS_A_BLOCK))
+
+
+def frechet_of_samples(generated: Sample, reference: Sample) -> float:
+    return frechet_distance(gaussian_of(generated), gaussian_of(reference))

@@ -1,0 +1,48 @@
+"""`earmark.save_statistics`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from earmark.core.errors import UsageError
+from earmark.core.settings import Settings
+from earmark.run import statistics_file
+from earmark.run.inputs import gather
+from earmark.run.plan import make_plan
+from earmark.run.results import problem_list, score_all
+from earmark.run.runner import Runner
+
+
+def save_statistics(
+    reference: Any,
+    out: str | os.PathLike[str],
+    *,
+    only: str | Iterable[str] | None = None,
+    kind: str | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Save what the set metrics need of a reference, to give to `evaluate` as `ref_stats`.
+
+    Returns the number of items `saved` for each metric, the reasons for those `missing`, and the `problems`.
+    """
+    inputs = gather(reference, kind=kind)
+    whole = make_plan(inputs.kind, Settings.of(**settings), only, {"ref", "reference set"})
+    missing = {
+        m.name: whole.unavailable[m.name]
+        for m in whole.metrics
+        if m.needs_reference_set and m.name in whole.unavailable
+    }
+    plan = whole.for_reference_set()
+    if not plan.metrics:
+        raise UsageError(next(iter(missing.values()), "no chosen metric compares with a reference set"))
+    results = score_all(plan, inputs.jobs, Runner(jobs, progress))
+    if not results.items:
+        raise UsageError("nothing could be read: " + ": ".join(results.problems[0]))
+    statistics_file.save(plan, results, Path(out).expanduser())
+    saved = {
+        metric.name: len(results.samples[metric.statistic.__name__]) for metric in plan.metrics if metric.statistic
+    }
+    return {"saved": saved, "missing": missing, "problems": problem_list(results.problems + inputs.problems)}

@@ -1,0 +1,103 @@
+"""Melody and dynamics curves, on Music ControlNet's frames: 22,050 Hz, a window of 2048 and a hop of 256."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import numpy as np
+
+from earmark.audio.clip import Clip, frame_blocks, length_at, sample_blocks
+from earmark.core.arrays import Array
+from earmark.core.errors import Undefined
+from earmark.core.item import feature
+
+RATE, SIZE, HOP = 22_050, 2048, 256
+FRAME_RATE = RATE / HOP
+NO_CLASS = -1
+SMOOTHING = 87
+
+_WINDOW = np.hanning(SIZE + 1)[:-1].astype(np.float32)
+_SUM_AND_ALTERNATING = np.column_stack([_WINDOW, _WINDOW * np.resize(np.array([1, -1], np.float32), SIZE)])
+# Resampling leaves digital silence about this far from zero: some 130 dB down.
+_SILENT_ENERGY = 1e-7
+
+
+def frames(clip: Clip, blocks: Iterable[Array] | None = None) -> Iterator[Array]:
+    """Blocks of centred frames of the clip, or of a filtered copy of it."""
+    count = 1 + length_at(clip, RATE) // HOP
+    return frame_blocks(sample_blocks(clip, RATE) if blocks is None else blocks, SIZE, HOP, count, SIZE // 2)
+
+
+def power_spectrum(block: Array) -> Array:
+    from scipy.fft import rfft
+
+    spectrum = rfft(block * _WINDOW)
+    return spectrum.real**2 + spectrum.imag**2
+
+
+@feature
+def frame_energy(clip: Clip) -> Array:
+    """Each frame's power spectrum summed over frequency, by Parseval's theorem and so without an FFT."""
+    energies = []
+    for view in frames(clip):
+        block = np.ascontiguousarray(view)
+        edges = (block @ _SUM_AND_ALTERNATING).astype(float)
+        energies.append((SIZE * (np.square(block) @ _WINDOW**2).astype(float) + (edges**2).sum(axis=1)) / 2)
+    return np.concatenate(energies)
+
+
+@feature
+def dynamics(clip: Clip) -> Array:
+    """Energy in dB, through a Savitzky-Golay filter of order 2 and one second, fitted as is at the edges."""
+    level = 10 * np.log10(np.maximum(frame_energy(clip), 1e-10))
+    if len(level) < SMOOTHING:
+        raise Undefined("shorter than the 1 s over which dynamics are smoothed")
+    fit, half = _quadratic_fit(), SMOOTHING // 2
+    middle = np.convolve(level, fit[half], mode="valid")
+    return np.concatenate([fit[:half] @ level[:SMOOTHING], middle, fit[half + 1 :] @ level[-SMOOTHING:]])
+
+
+@feature
+def melody(clip: Clip) -> Array:
+    """The strongest pitch class of each frame above 261.2 Hz, at A440; NO_CLASS where it is silent."""
+    filtered = frames(clip, _high_pass(sample_blocks(clip, RATE)))
+    classes = np.concatenate([(power_spectrum(block) @ _chroma_filters()).argmax(axis=1) for block in filtered])
+    return np.where(frame_energy(clip) > _SILENT_ENERGY, classes, NO_CLASS)
+
+
+@cache
+def _quadratic_fit() -> Array:
+    powers = np.vander(np.linspace(-1, 1, SMOOTHING), 3)
+    return powers @ np.linalg.pinv(powers)
+
+
+@cache
+def _chroma_filters() -> Array:
+    """Ellis's chroma filters: a Gaussian around each class, weighted towards octave 5 with a width of 2 octaves."""
+    above_a0 = 12 * np.log2(np.arange(1, SIZE // 2 + 2) * RATE / SIZE / 27.5)
+    above_a0 = np.concatenate([[above_a0[0] - 18], above_a0])
+    semitones, widths = above_a0[:-1, None], np.maximum(np.diff(above_a0), 1)[:, None]
+    from_class = (semitones - 3 - np.arange(12) + 6) % 12 - 6
+    weights = np.exp(-2 * (from_class / widths) ** 2)
+    weights *= np.exp(-0.5 * ((semitones / 12 - 5) / 2) ** 2) / np.linalg.norm(weights, axis=1, keepdims=True)
+    return np.where(weights > 1e-12, weights, 0).astype(np.float32)  # Denormal numbers are slow.
+
+
+def _high_pass(blocks: Iterable[Array]) -> Iterator[Array]:
+    """A second-order Butterworth filter at 261.2 Hz, in one causal pass.
+
+    Its feedback is a banded triangular system, which BLAS solves; `scipy.signal` takes a second to import.
+    """
+    from scipy.linalg.blas import dtbsv
+
+    warped = np.tan(np.pi * 261.2 / RATE)
+    gain = 1 / (1 + np.sqrt(2) * warped + warped**2)
+    a1, a2 = 2 * (warped**2 - 1) * gain, (1 - np.sqrt(2) * warped + warped**2) * gain
+    inputs, outputs = np.zeros(2), np.zeros(2)
+    for block in blocks:
+        if not len(block):
+            continue
+        inputs = np.concatenate([inputs[-2:], block])
+        # The offset keeps a decay into silence from reaching denormal numbers.
+        driven = np.concatenate([[outputs[-2], outputs[-1] + a1 * outputs[-2]], gain * np.diff(inputs, 2) + 1e-14])
+        outputs = dtbsv(2, np.tile([1, a1, a2], (len(driven), 1)).T, driven, lower=1, diag=1)
+        yield outputs[2:].astype(np.float32)

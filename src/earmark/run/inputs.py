@@ -1,0 +1,87 @@
+"""Everything that the user named for one system, resolved into jobs."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from earmark.core.kind import Kind
+from earmark.core.settings import Settings
+from earmark.kinds import SUFFIXES, kind_of_object, load_kind
+from earmark.run.jobs import Job, jobs_of
+from earmark.run.pairing import pair
+from earmark.run.sources import Listing, Problem, choose_kind, list_sources
+from earmark.run.statistics_file import is_statistics_file
+
+
+@dataclass
+class Inputs:
+    """The reference set is either `reference_jobs` or the saved `statistics`."""
+
+    kind: Kind
+    listing: Listing
+    jobs: list[Job]
+    problems: list[Problem]
+    reference_jobs: list[Job] = field(default_factory=list)
+    statistics: Path | None = None
+    has_reference: bool = False
+
+    def given(self, settings: Settings) -> set[str]:
+        """What a plan can count on."""
+        given = prompts_of(self.jobs, settings)
+        given |= {"ref"} if self.has_reference or self.statistics else set()
+        given |= {"ref", "pairs"} if any(job.refs for job in self.jobs) else set()
+        return given | ({"reference set"} if self.reference_jobs or self.statistics else set())
+
+
+def prompts_of(jobs: Iterable[Job], settings: Settings) -> set[str]:
+    """The forms that the prompts take, and `text` if there are any."""
+    forms = {
+        job.details.get("prompt") or ("caption" if settings.caption or getattr(job.source.value, "text", None) else "")
+        for job in jobs
+    } - {""}
+    return forms | {"text"} if forms else forms
+
+
+def gather(
+    generated: Any,
+    ref: Any = None,
+    *,
+    kind: str | None = None,
+    manifest: str | os.PathLike[str] | None = None,
+    ref_stats: str | os.PathLike[str] | None = None,
+) -> Inputs:
+    listing = list_sources(generated)
+    of_kind = load_kind(choose_kind(listing, kind))
+    suffixes = SUFFIXES[of_kind.name]
+    inputs = Inputs(of_kind, listing, jobs_of(listing, suffixes), list(listing.problems))
+    if ref_stats is None and is_statistics_file(ref):
+        ref, ref_stats = None, ref
+    reference = None if ref is None else list_sources(ref)
+    if manifest is not None:
+        from earmark.run.manifest import apply_manifest
+
+        inputs.jobs, named, problems = apply_manifest(manifest, inputs.jobs, reference)
+        inputs.reference_jobs = [Job(source.name, source) for source in named]
+        inputs.problems += problems
+    if reference is not None:
+        inputs.jobs, problems = pair(inputs.jobs, listing, reference, of_kind)
+        inputs.problems += problems
+        inputs.has_reference = True
+        if reference.of(suffixes):
+            inputs.reference_jobs = jobs_of(reference, suffixes)
+    # Controls are no part of the reference set.
+    inputs.reference_jobs = [job for job in inputs.reference_jobs if not _is_control(job, of_kind)]
+    if ref_stats is not None:
+        inputs.reference_jobs, inputs.statistics = [], Path(ref_stats).expanduser()
+    return inputs
+
+
+def _is_control(job: Job, kind: Kind) -> bool:
+    source = job.source
+    if kind.name != "audio":
+        return False
+    if source.path is None:
+        return not hasattr(source.value, "__array__") and kind_of_object(source.value) != "audio"
+    return Path(source.path).suffix.lower() not in SUFFIXES["audio"]

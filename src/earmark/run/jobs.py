@@ -1,0 +1,38 @@
+"""A job: one file's share of a run."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from earmark.core.errors import UsageError
+from earmark.run.plan import NEEDS
+from earmark.run.sources import Listing, Source
+
+
+class Job(NamedTuple):
+    """`unpaired` says why it has no reference. `details` come from the manifest. `alone` marks a run's only file."""
+
+    id: str
+    source: Source
+    refs: tuple[Source, ...] = ()
+    unpaired: str = NEEDS["ref"]
+    details: Mapping[str, Any] = {}
+    alone: bool = False
+
+
+def jobs_of(listing: Listing, suffixes: Collection[str]) -> list[Job]:
+    """A job for each source. Files that differ only in extension keep it in their ids."""
+    sources = listing.of(suffixes)
+    if not sources:
+        raise UsageError(f"{listing.label}: found no files that end in {' '.join(suffixes)}")
+    uses = Counter(source.stem for source in sources)
+    return [
+        Job(source.stem if uses[source.stem] == 1 else source.name, source, alone=listing.is_single)
+        for source in sources
+    ]
+
+
+def spelling(name: str) -> str:
+    """macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", name)

@@ -1,0 +1,37 @@
+import pytest
+
+import earmark
+from earmark.run.inputs import gather
+
+PROMPT = {"text": "An audio of calm jazz music", "prompt": "template", "span": (1.5, 4.0)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"file,mood,genre,start,end\nsong01.wav,calm,jazz,1.5,4\n",
+        b"\xef\xbb\xbfMy prompts;;;;\r\n;;;;\r\nFile;Mood;Genre;Start;End\r\n;;;;\r\nsong01;calm;jazz;1,5;4\r\n",
+        "ID\tmood\tgenre\tspan\tother\rsong01\t calm \tjazz\t1.5-4\t7\r".encode("utf-16"),
+        b'\n{"file": "song01.wav", "mood": "calm", "genre": "jazz", "span": [1.5, 4]}\n',
+    ],
+)
+def test_manifests_as_people_save_them(example, tmp_path, content):
+    (tmp_path / "m.csv").write_bytes(content)
+    inputs = gather(example("audio") / "generated", manifest=tmp_path / "m.csv")
+    assert ([job.details for job in inputs.jobs], inputs.problems) == ([PROMPT, {}, {}, {}], [])
+
+
+def test_rows_name_references_and_bad_rows_cost_only_themselves(example, tmp_path):
+    folder = example("audio") / "reference"
+    rows = ["file,ref,span", f"song01,{folder}/song01.wav,", f"song02,{folder}/song03.wav,", "song09,,", "song03,,soon"]
+    (tmp_path / "m.csv").write_text("\n".join(rows))
+    report = earmark.evaluate(folder, manifest=tmp_path / "m.csv", only="melody")
+    first, second, *rest = (item["values"]["melody_accuracy"] for item in report.items)
+    assert (first, second < 0.5, rest) == (1, True, [None, None])
+    assert [problem["message"][:7] for problem in report.problems] == ["line 4:", "line 5:"]
+
+
+def test_a_manifest_without_a_header_is_refused(example, tmp_path):
+    (tmp_path / "m.csv").write_text("song01.wav,calm\n")
+    with pytest.raises(earmark.UsageError, match="no header row"):
+        earmark.evaluate(example("audio") / "generated", manifest=tmp_path / "m.csv")
