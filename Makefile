@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs evidence
 
 demo: $(VENV)/.base
 	$(BIN)/earmark demo
@@ -18,6 +18,14 @@ lint: $(VENV)/.lint
 
 docs: $(VENV)/.base
 	$(BIN)/earmark metrics --markdown > docs/metrics.md
+
+# Audits real corpora again, for the evidence that each metric carries. See docs/development.md.
+evidence: $(VENV)/.models
+	$(BIN)/earmark audit $(CHARTS) --name OpenTaiko --evidence src/earmark/chart/evidence.json
+	$(BIN)/earmark audit $(MIDI) --name POP909 --evidence src/earmark/midi/evidence.json
+	$(BIN)/earmark audit $(AUDIO) --name "mixed audio clips" --kind audio --songs 40 --replicates 2 \
+		--caption "An audio of instrumental music" --evidence src/earmark/audio/evidence.json
+	$(MAKE) docs
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

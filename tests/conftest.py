@@ -1,5 +1,6 @@
 import pytest
 
+from earmark.core import corruption, registry
 from earmark.demo import write_example
 
 
@@ -22,3 +23,12 @@ def example(tmp_path_factory):
         return root / kind
 
     return folder
+
+
+@pytest.fixture(autouse=True)
+def forget_users_declarations():
+    yield
+    for by_kind in (registry._metrics, corruption.CORRUPTIONS, corruption.CONTROLS):
+        for declared in by_kind.values():
+            for name in [name for name, entry in declared.items() if not registry.is_built_in(entry.function)]:
+                del declared[name]

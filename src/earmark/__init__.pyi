@@ -3,6 +3,8 @@ from . import chart as chart
 from . import midi as midi
 from . import smg as smg
 from .analysis.frechet import frechet_distance as frechet_distance
+from .api.auditing import Audit as Audit
+from .api.auditing import audit as audit
 from .api.calibration import calibrate as calibrate
 from .api.evaluation import evaluate as evaluate
 from .api.report import Report as Report
@@ -13,6 +15,8 @@ from .audio.controls import Controls as Controls
 from .chart.chart import Chart as Chart
 from .chart.timing_map import TimingMap as TimingMap
 from .core.calibration import Calibration as Calibration
+from .core.corruption import control as control
+from .core.corruption import corruption as corruption
 from .core.errors import EarmarkError as EarmarkError
 from .core.errors import InputError as InputError
 from .core.errors import Undefined as Undefined

@@ -30,6 +30,10 @@ def load_kind(name: str) -> Kind:
     return importlib.import_module(f"earmark.{name}.kind").KIND
 
 
+def load_corruptions(name: str) -> None:
+    importlib.import_module(f"earmark.{name}.corruptions")
+
+
 def kind_of_object(source: Any) -> str:
     """The kind of something in memory."""
     first = source[0] if isinstance(source, list | tuple) and len(source) else source
@@ -59,12 +63,11 @@ def holds_courses(source: Any) -> bool:
 
 
 def is_sound_with_rate(source: Any) -> bool:
-    return (
-        isinstance(source, tuple)
-        and len(source) == 2
-        and getattr(source[0], "ndim", 0) > 0
-        and isinstance(source[1], Number)
-    )
+    """Whether it is a tuple of an array and a number, in either order."""
+    if not isinstance(source, tuple) or len(source) != 2:
+        return False
+    ranks = [0 if isinstance(part, Number) else getattr(part, "ndim", -1) for part in source]
+    return min(ranks) == 0 < max(ranks)
 
 
 def reference_suffixes(kind: str) -> tuple[str, ...]:

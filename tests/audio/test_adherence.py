@@ -63,6 +63,7 @@ def test_masks_spans_and_frame_rates():
     assert value("melody_accuracy", clip, wanted, sample_rate=RATE) == pytest.approx(0.5, abs=0.03)
     assert value("melody_accuracy", (clip, RATE), wanted | {"melody_mask": np.arange(40) < 19}) == 1
     assert value("melody_accuracy", Clip.from_samples(clip, RATE, span=(2.2, 4)), wanted) == 0
+    assert value("melody_accuracy", (RATE, clip), wanted | {"seconds": 1.9}) == 1
     swell = (tone(72, 4) * np.geomspace(0.01, 1, 4 * RATE), RATE)
     assert value("dynamics_micro", swell, {"dynamics": np.linspace(6, -6, 200), "frame_rate": 50}) < -0.999
 
@@ -88,6 +89,8 @@ def test_rhythm_controls():
     assert score(clip, {"beats": times, "downbeats": times[places == 1]}) == {"beat_f1": 1, "downbeat_f1": 1}
     assert score(clip, {"beats": times + 0.07}) == {"beat_f1": 0, "downbeat_f1": None}
     assert score(clip, {"beats": times[4:8], "span": [times[4] - 0.1, times[7] + 0.1]})["beat_f1"] == 1
+    early = {"beats": times[times < 3], "rhythm_mask": np.arange(600) < 3 * features.FRAME_RATE}
+    assert score(clip, early)["beat_f1"] == 1
     assert score((np.zeros(8000), 8000), clip)["beat_f1"] == 0
 
 
@@ -107,7 +110,12 @@ def test_stereo_files_and_their_truncated_copies(tmp_path, suffix, rate):
 
 def test_bad_samples_name_their_cause(tmp_path):
     soundfile.write(tmp_path / "a.wav", [0, np.nan, 0], RATE, "FLOAT")
-    for source, cause in ((tmp_path / "a.wav", "NaN"), ((np.array([np.inf]), RATE), "NaN"), (np.zeros(9), "rate")):
+    for source, cause in (
+        (tmp_path / "a.wav", "NaN"),
+        ((np.array([np.inf]), RATE), "NaN"),
+        (np.zeros(9), "rate"),
+        ((np.zeros((8, 99)), RATE), "batch"),
+    ):
         with pytest.raises(InputError, match=cause):
             read(source)
 

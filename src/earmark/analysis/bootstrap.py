@@ -34,6 +34,10 @@ class SongTotals(NamedTuple):
         with np.errstate(invalid="ignore", divide="ignore"):
             return (weights @ self.sums) / (weights @ self.counts)
 
+    def one_vote_each(self) -> "SongTotals":
+        """Each song as the mean of its items."""
+        return SongTotals(self.sums / np.maximum(self.counts, 1), np.minimum(self.counts, 1))
+
     @property
     def songs(self) -> Array:
         """For each column, how many songs have a value."""

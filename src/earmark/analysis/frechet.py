@@ -1,6 +1,7 @@
 """The Fréchet distance between Gaussians: |m1 - m2|^2 + tr S1 + tr S2 - 2 tr sqrt(S1 S2)."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,6 +46,10 @@ class Gaussian:
             return cls(mean, rows=np.concatenate(list(centred)))
         return cls(mean, np.asarray(sum(block.T @ block for block in centred)))
 
+    @property
+    def trace(self) -> float:
+        return float(np.vdot(self.root, self.root) if self.covariance is None else self.covariance.trace())
+
     @cached_property
     def root(self) -> Array:
         """A matrix R with R.T @ R equal to the covariance."""
@@ -64,17 +69,21 @@ def frechet_distance(first: Gaussian | ArrayLike, second: Gaussian | ArrayLike) 
     a, b = (side if isinstance(side, Gaussian) else Gaussian.fit(side) for side in (first, second))
     if a.mean.shape != b.mean.shape:
         raise Undefined(f"the vectors have {len(a.mean)} dimensions on one side and {len(b.mean)} on the other")
-    spread = float(np.vdot(a.root, a.root) + np.vdot(b.root, b.root))
-    distance = float(np.sum((a.mean - b.mean) ** 2)) + spread - 2 * _singular_value_sum(a.root @ b.root.T)
+    spread = a.trace + b.trace
+    distance = float(np.sum((a.mean - b.mean) ** 2)) + spread - 2 * _trace_of_root(a, b)
     return distance if distance > 1e-10 * spread else 0.0
 
 
-def _singular_value_sum(matrix: Array) -> float:
-    if not matrix.size:
-        return 0.0
-    squares = np.linalg.eigvalsh(matrix @ matrix.T if len(matrix) <= len(matrix.T) else matrix.T @ matrix)
-    # Eigenvalues are twice as fast, but the root of one near zero has lost half its digits.
-    return float((np.sqrt(squares) if squares[0] > 1e-12 * squares[-1] else np.linalg.svdvals(matrix)).sum())
+def _trace_of_root(a: Gaussian, b: Gaussian) -> float:
+    if a.covariance is not None and b.covariance is not None:
+        from scipy.linalg import eigh
+
+        with suppress(np.linalg.LinAlgError):
+            squares = eigh(a.covariance.T, b.covariance.T, type=2, eigvals_only=True, driver="gv", check_finite=False)
+            # The root of an eigenvalue near zero has lost half its digits, which singular values keep.
+            if squares[0] > 1e-13 * squares[-1]:
+                return float(np.sqrt(squares).sum())
+    return float(np.linalg.svdvals(a.root @ b.root.T).sum())
 
 
 @feature

@@ -11,9 +11,9 @@ from earmark.run.score import as_number
 
 
 def set_values(plan: Plan, generated: Results, reference: Results | None) -> dict[str, dict[str, Any]]:
-    """A report's `sets`, `sets_missing` and `set_sizes`."""
+    """A report's `sets`, with their reasons and sizes."""
     values: dict[str, float | None] = {}
-    missing, sizes = {}, {}
+    missing, sizes, left_out = {}, {}, {}
     for metric in plan.metrics:
         if metric.scope != "set":
             continue
@@ -23,20 +23,21 @@ def set_values(plan: Plan, generated: Results, reference: Results | None) -> dic
             sizes[metric.name] = {
                 side: len(s) or None for side, s in zip(("generated", "reference"), samples, strict=False)
             }
+            if reasons := generated.lacking[metric.statistic_name]:
+                left_out[metric.name] = dict(sorted(reasons.items())[:3])
             values[metric.name] = as_number(with_settings(metric.function, plan.settings)(*samples))
         except Undefined as reason:
             missing[metric.name] = str(reason)
         except Exception as error:  # A fault in one metric costs only that value.
             missing[metric.name] = f"{metric.name} failed: {explain(error)}"
-    return {"sets": values, "sets_missing": missing, "set_sizes": sizes}
+    return {"sets": values, "sets_missing": missing, "set_sizes": sizes, "sets_left_out": left_out}
 
 
 def samples_for(metric: Metric, plan: Plan, generated: Results, reference: Results | None) -> list[Sample]:
     """The arguments of a set metric."""
     if metric.name in plan.unavailable:
         raise Undefined(plan.unavailable[metric.name])
-    assert metric.statistic is not None
-    name = metric.statistic.__name__
+    name = metric.statistic_name
     sides = {"item": generated} | ({"reference item": reference} if reference and metric.needs_reference_set else {})
     for side, results in sides.items():
         if name not in results.samples or not (results.samples[name] or results.samples[name].moments):

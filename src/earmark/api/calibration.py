@@ -1,8 +1,8 @@
 """`earmark.calibrate`."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from earmark.analysis import bands
@@ -14,6 +14,7 @@ from earmark.core.settings import Settings
 from earmark.run.inputs import gather
 from earmark.run.jobs import Job
 from earmark.run.plan import make_plan
+from earmark.run.plugins import load_plugins
 from earmark.run.results import score_all
 from earmark.run.runner import Runner
 from earmark.run.sources import Problem
@@ -26,6 +27,7 @@ def calibrate(
     name: str | None = None,
     credit: str | None = None,
     kind: str | None = None,
+    plugin: str | Iterable[str] | None = None,
     jobs: int | None = None,
     progress: bool = True,
     **settings: Any,
@@ -36,9 +38,9 @@ def calibrate(
     out: the file to save it as. Pass that, or the result, to `evaluate` as `calibration`.
     name, credit: what the file says of its corpus. The name is the folder's by default.
     """
+    load_plugins(plugin)
     options, runner, inputs = Settings.of(**settings), Runner(jobs, progress), gather(corpus, kind=kind)
-    listing = inputs.listing
-    name = name or (Path(listing.label).resolve().name if listing.is_folder else "corpus")
+    name = name or inputs.name
     calibration = fit_corpus(inputs.kind, inputs.jobs, inputs.problems, options, runner, name, credit or "")
     if out is not None:
         calibration.save(out)

@@ -15,6 +15,7 @@ from earmark.run import statistics_file
 from earmark.run.inputs import Inputs, gather
 from earmark.run.pairing import reference_problem
 from earmark.run.plan import Plan, make_plan
+from earmark.run.plugins import load_plugins
 from earmark.run.results import Results, problem_list, score_all
 from earmark.run.runner import Runner
 
@@ -27,6 +28,8 @@ def evaluate(
     kind: str | None = None,
     manifest: str | os.PathLike[str] | None = None,
     ref_stats: str | os.PathLike[str] | None = None,
+    song_pattern: str | None = None,
+    plugin: str | Iterable[str] | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
@@ -39,14 +42,17 @@ def evaluate(
     only: metrics or families; nothing else is computed or loaded.
     manifest: a CSV or JSON Lines file of prompts, spans, references and songs.
     ref_stats: a file from `save_statistics` or fadtk, as the reference of the set metrics.
+    song_pattern: a regular expression that picks an item's song from its id. Songs are resampled whole.
+    plugin: modules or .py files that declare metrics.
     jobs: worker processes. By default a long run uses every core.
     out: a folder to save the report in.
     settings: the options of `earmark.core.settings.Settings`.
 
     A file that cannot be read is listed in the report's `problems`, and the rest are scored.
     """
+    load_plugins(plugin)
     options, runner = Settings.of(**settings), Runner(jobs, progress)
-    inputs = gather(generated, ref, kind=kind, manifest=manifest, ref_stats=ref_stats)
+    inputs = gather(generated, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
     plan = make_plan(inputs.kind, options, only, inputs.given(options))
     reference = reference_set(plan, inputs, runner)
     report = make_report(plan, score_system(plan, inputs, runner), reference)

@@ -22,6 +22,7 @@ class Report(Document):
     sets: dict[str, float | None] = field(default_factory=dict)
     sets_missing: dict[str, str] = field(default_factory=dict)
     set_sizes: dict[str, dict[str, int | None]] = field(default_factory=dict)
+    sets_left_out: dict[str, dict[str, int]] = field(default_factory=dict)
     by_course: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
     def __rich__(self) -> "RenderableType":

@@ -10,6 +10,7 @@ from earmark.core.settings import Settings
 from earmark.run import statistics_file
 from earmark.run.inputs import gather
 from earmark.run.plan import make_plan
+from earmark.run.plugins import load_plugins
 from earmark.run.results import problem_list, score_all
 from earmark.run.runner import Runner
 
@@ -20,6 +21,7 @@ def save_statistics(
     *,
     only: str | Iterable[str] | None = None,
     kind: str | None = None,
+    plugin: str | Iterable[str] | None = None,
     jobs: int | None = None,
     progress: bool = True,
     **settings: Any,
@@ -28,6 +30,7 @@ def save_statistics(
 
     Returns the number of items `saved` for each metric, the reasons for those `missing`, and the `problems`.
     """
+    load_plugins(plugin)
     inputs = gather(reference, kind=kind)
     whole = make_plan(inputs.kind, Settings.of(**settings), only, {"ref", "reference set"})
     missing = {
@@ -42,7 +45,5 @@ def save_statistics(
     if not results.items:
         raise UsageError("nothing could be read: " + ": ".join(results.problems[0]))
     statistics_file.save(plan, results, Path(out).expanduser())
-    saved = {
-        metric.name: len(results.samples[metric.statistic.__name__]) for metric in plan.metrics if metric.statistic
-    }
+    saved = {metric.name: len(results.samples[metric.statistic_name]) for metric in plan.metrics}
     return {"saved": saved, "missing": missing, "problems": problem_list(results.problems + inputs.problems)}

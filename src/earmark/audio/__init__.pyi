@@ -1,3 +1,4 @@
+from . import corruptions as corruptions
 from . import metrics as metrics
 from .beats import track_beats as track_beats
 from .clip import Clip as Clip

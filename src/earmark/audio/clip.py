@@ -41,7 +41,7 @@ class Clip(Item):
     def from_samples(
         cls, samples: Any, rate: int, *, text: str | None = None, span: tuple[float, float] | None = None
     ) -> "Clip":
-        """A clip from an array or tensor: mono, or with the channels on its shorter axis."""
+        """A clip from an array or tensor: mono, or with a column for each channel, or two rows."""
         if hasattr(samples, "detach"):
             samples = samples.detach().cpu()
             samples = (samples.float() if samples.is_floating_point() else samples).numpy()
@@ -53,6 +53,10 @@ class Clip(Item):
         if array.ndim == 3 and len(array) == 1:
             array = array[0]
         if array.ndim == 2 and array.shape[0] < array.shape[1]:
+            if len(array) > 2:
+                raise InputError(
+                    f"{len(array)} rows may be a batch: give that as a list, and surround sound as columns"
+                )
             array = array.T
         if array.ndim not in (1, 2):
             raise InputError(f"samples of shape {array.shape} are not one clip; give a batch as a list")

@@ -59,6 +59,10 @@ class Controls(Item):
             if name not in KEYS:
                 raise InputError(unknown("control", name, KEYS))
         arrays = {name: _numbers(name, value) for name, value in given.items()}
+        if "rhythm_mask" in arrays and "beats" in arrays:
+            arrays.setdefault("rhythm", np.zeros((arrays["rhythm_mask"].size, 2)))
+        if strays := [name for name in CURVES if f"{name}_mask" in arrays and name not in arrays]:
+            raise InputError(f"{strays[0]}_mask is given without {strays[0]}")
         curves = {name: _curve(name, arrays) for name in CURVES if name in arrays}
         if not curves and "beats" not in arrays and "downbeats" not in arrays:
             raise InputError("no control: give melody, dynamics, rhythm or beats")

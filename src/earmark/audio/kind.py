@@ -26,6 +26,12 @@ def _notes(clip: Clip, ref: Any) -> Iterator[str]:
     wanted = getattr(ref, "seconds", None)
     if wanted is not None and abs(clip.seconds - wanted) > 0.1:
         yield f"length mismatch: the clip is {clip.seconds:.2f} s and its control {wanted:.2f} s"
+    elif (
+        wanted is None
+        and (beats := getattr(ref, "beats", None)) is not None
+        and beats.max(initial=0) > clip.seconds + 0.1
+    ):
+        yield f"length mismatch: the clip is {clip.seconds:.2f} s and its control has a beat at {beats[-1]:.2f} s"
 
 
 KIND = Kind(

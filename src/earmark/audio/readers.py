@@ -4,6 +4,8 @@ import io
 import os
 from typing import Any
 
+import numpy as np
+
 from earmark.audio.clip import Clip
 from earmark.audio.decoding import read_file
 from earmark.core.errors import InputError
@@ -18,7 +20,8 @@ def read(source: Any, sample_rate: int | None = None) -> Clip:
     if isinstance(source, bytes | bytearray | memoryview | io.BufferedIOBase):
         return read_file(source.read() if isinstance(source, io.BufferedIOBase) else bytes(source))
     if isinstance(source, tuple) and len(source) == 2:
-        return Clip.from_samples(*source)
+        samples, rate = source if np.ndim(source[0]) else source[::-1]
+        return Clip.from_samples(samples, rate.item() if hasattr(rate, "item") else rate)
     if not hasattr(source, "__array__"):
         raise InputError(f"cannot read audio from a {type(source).__name__}")
     if sample_rate is None:

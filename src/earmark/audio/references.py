@@ -31,6 +31,8 @@ def read_reference(source: Any, sample_rate: int | None = None) -> Clip | Contro
     suffix = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
     if suffix == ".npz":
         return _from_npz(read_bytes(source, _MAX_BYTES))
+    if suffix == ".npy":
+        raise InputError("an .npy file does not say which control it is; save it with np.savez(file, melody=...)")
     if suffix == ".beats":
         return _from_beat_list(decode(read_bytes(source, _MAX_BYTES)))
     if suffix in SUFFIXES["midi"] or (

@@ -88,6 +88,7 @@ KIND = Kind(
     seconds=0.015,
     settle=_settle,
     attach=_attach,
+    own_reference=lambda chart: chart.against(chart) if chart.map else chart,
     notes=_notes,
     sign=_sign,
     always_reads_reference=True,

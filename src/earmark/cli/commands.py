@@ -1,5 +1,6 @@
 """What each command does. Imports are late, so that a command pays only for what it uses."""
 
+import json
 import os
 import sys
 from argparse import Namespace
@@ -29,6 +30,17 @@ def calibrate(options: Namespace) -> int:
     return 1 if calibration.problems else 0
 
 
+def audit(options: Namespace) -> int:
+    from earmark.core.evidence import condense
+    from earmark.core.files import save_text
+
+    result = earmark.audit(**_keywords(options))
+    _deliver(result, options)
+    if options.evidence:
+        save_text(Path(options.evidence), lambda file: json.dump(condense(result.to_dict()), file, indent=1))
+    return 1 if result.problems else 0
+
+
 def stats(options: Namespace) -> int:
     from earmark.output import terminal
 
@@ -42,14 +54,23 @@ def stats(options: Namespace) -> int:
 
 def metrics(options: Namespace) -> int:
     from earmark.output import reference, terminal
+    from earmark.run.plugins import load_plugins
 
+    load_plugins(options.plugin)
     declared, name = earmark.metrics(), options.name
     named = [metric for metric in declared if metric.name == name]
     chosen = named or [metric for metric in declared if name in (None, metric.family, metric.kind)]
     if not chosen:
         raise UsageError(unknown("metric", name, [metric.name for metric in declared]))
     if options.json:
-        _print_json({"metrics": [{"name": metric.name, "kind": metric.kind, **metric.describe()} for metric in chosen]})
+        _print_json(
+            {
+                "metrics": [
+                    {"name": metric.name, "kind": metric.kind, **metric.describe(), "audit": metric.findings}
+                    for metric in chosen
+                ]
+            }
+        )
     elif options.markdown:
         print(reference.markdown(chosen), end="")
     else:
@@ -148,7 +169,7 @@ def demo(options: Namespace) -> int:
 
 def _keywords(options: Namespace) -> dict[str, Any]:
     """Flags mirror the keywords of the Python functions."""
-    return {name: value for name, value in vars(options).items() if name not in ("command", "json", "out")}
+    return {name: value for name, value in vars(options).items() if name not in ("command", "json", "out", "evidence")}
 
 
 def _deliver(result: "Document", options: Namespace) -> None:

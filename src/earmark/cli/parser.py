@@ -34,6 +34,18 @@ def build_parser() -> ArgumentParser:
     calibrate.add_argument("--credit", help="its authors and licence, kept in the file")
     _add_run(calibrate, selects=False)
 
+    audit = add("audit", commands.audit, "test the metrics by corrupting human work")
+    audit.add_argument("corpus", help="a folder of human work")
+    audit.add_argument("--corruptions", metavar="A,B", action="append", help="try only these faults")
+    audit.add_argument("--songs", type=int, metavar="N", help="how many songs to audit (default: up to 80)")
+    audit.add_argument("--replicates", type=int, default=5, metavar="N", help="draws of each random fault (default: 5)")
+    audit.add_argument("--name", help="what to call the corpus (default: its folder)")
+    audit.add_argument("--seed", type=int, default=0, help="seeds the split, the faults and the bootstrap")
+    audit.add_argument("--evidence", metavar="FILE", help="also write what each metric catches, misses and rewards")
+    _add_details(audit)
+    _add_output(audit)
+    _add_run(audit)
+
     stats = add("stats", commands.stats, "save a reference set's embeddings, for --ref-stats")
     stats.add_argument("reference", help="a folder")
     stats.add_argument("--out", metavar="FILE", required=True, help="the .npz file to write")
@@ -43,6 +55,7 @@ def build_parser() -> ArgumentParser:
     metrics.add_argument("name", nargs="?", help="a metric, family or kind")
     metrics.add_argument("--json", action="store_true", help="print the declarations as JSON")
     metrics.add_argument("--markdown", action="store_true", help="print the metric reference")
+    _add_plugin(metrics)
 
     chords = add("chords", commands.chords, "print a MIDI file's chords: start, end and Harte label")
     chords.add_argument("file")
@@ -72,6 +85,13 @@ def build_parser() -> ArgumentParser:
 def _add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument("--ref", help="the reference file or folder; items pair by name")
     parser.add_argument("--ref-stats", metavar="FILE", help="the reference set, as saved by `earmark stats` or fadtk")
+    _add_details(parser)
+
+
+def _add_details(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--song-pattern", metavar="REGEX", help="picks an item's song from its id, such as '^(.*)__seg'"
+    )
     parser.add_argument("--manifest", metavar="FILE", help="CSV or JSON Lines of prompts, spans, references and songs")
 
 
@@ -80,9 +100,14 @@ def _add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="save report.json and items.csv here")
 
 
+def _add_plugin(parser: ArgumentParser) -> None:
+    parser.add_argument("--plugin", metavar="MODULE", action="append", help="a module or .py file of your own metrics")
+
+
 def _add_run(parser: ArgumentParser, selects: bool = True) -> None:
     if selects:
         parser.add_argument("--only", metavar="A,B", action="append", help="compute only these metrics or families")
+    _add_plugin(parser)
     parser.add_argument("--kind", choices=SUFFIXES, help="for a folder that holds several kinds")
     parser.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: all cores for a long run)")
     group = parser.add_argument_group("settings")

@@ -9,7 +9,7 @@ from typing import Any
 
 import earmark
 from earmark.core.errors import UsageError
-from earmark.core.settings import unknown
+from earmark.core.settings import names_in, unknown
 from earmark.output.wording import printable
 
 
@@ -97,7 +97,7 @@ def _chosen_names(options: Namespace) -> tuple[list[str], list[str]]:
     paired = [*groups["pairwise"], *(groups["distribution"] if options.dist or options.only else ())]
     if not options.only:
         return single, paired
-    wanted = {name.strip() for name in options.only.split(",")} - {""}
+    wanted = names_in(options.only)
     if strangers := sorted(wanted - {*single, *paired}):
         raise UsageError(unknown("metric", strangers[0], single + paired))
     return [name for name in single if name in wanted], [name for name in paired if name in wanted]

@@ -50,6 +50,7 @@ class Kind:
     attach: the item with what its metrics need from its surroundings.
     always_reads_reference: whether `attach` uses the reference even when no pair metric does.
     song_of: a file's stem without what names its part, so that the files of one song find each other.
+    own_reference: a human item as an audit judges it, by itself.
     notes: what a reader of an item's values should know, from the item and its reference.
     sign: further entries for the signature.
     shares_device: whether its models are on a GPU, so that threads should share them.
@@ -66,6 +67,7 @@ class Kind:
     attach: Callable[[Any, Surroundings, Settings], Item] = lambda item, surroundings, settings: item
     always_reads_reference: bool = False
     song_of: Callable[[str], str] = lambda stem: stem
+    own_reference: Callable[[Any], Item] = lambda item: item
     notes: Callable[[Any, Item | str], Iterable[str]] = lambda item, ref: ()
     sign: Callable[[Settings, Collection[str]], Iterable[str]] = lambda settings, given: ()
     shares_device: Callable[[Settings], bool] = lambda settings: False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cache, partial
 from typing import Any, Literal, TypeAlias
 
+from earmark.core import evidence
 from earmark.core.arrays import Array
 from earmark.core.settings import Settings
 
@@ -35,6 +36,8 @@ class Metric:
     statistic: Callable[..., Array] | None = None
     model: Callable[[Settings], str] | None = None
     needs: tuple[str, ...] = ()
+    catches: tuple[str, ...] = ()
+    varies_with: tuple[str, ...] = ()
 
     @property
     def needs_partner(self) -> bool:
@@ -46,6 +49,15 @@ class Metric:
         return self.scope == "set" and arity(self.function) == 2
 
     @property
+    def statistic_name(self) -> str:
+        return self.statistic.__name__ if self.statistic else ""
+
+    @property
+    def findings(self) -> dict[str, list[str]]:
+        """The faults that it was audited under, by their effect on it."""
+        return evidence.findings(self.kind, self.name)
+
+    @property
     def options(self) -> tuple[str, ...]:
         """The settings that it reads."""
         return option_names(self.function) + (option_names(self.statistic) if self.statistic else ())
@@ -53,7 +65,12 @@ class Metric:
     def describe(self) -> dict[str, Any]:
         """The part of the declaration that a report stores."""
         shown = ("family", "scope", "role", "direction", "unit", "source", "evidence", "definition")
-        return {name: getattr(self, name) for name in shown}
+        return {name: getattr(self, name) for name in shown} | {"gamed_by": self.findings.get("rewards", [])}
+
+
+def oriented(values: Array, direction: Direction | None) -> Array:
+    """Values turned so that larger is better. Those of a descriptive metric stay as they are."""
+    return -values if direction == "lower" else -abs(values) if direction == "zero" else values
 
 
 @cache

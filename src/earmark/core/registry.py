@@ -2,14 +2,14 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable
-from typing import get_args
+from collections.abc import Callable, Iterable
+from typing import Any, get_args
 
 from earmark.core.arrays import Array
 from earmark.core.errors import UsageError
 from earmark.core.item import Function
 from earmark.core.metric import Direction, Metric, Role, Scope, arity
-from earmark.core.settings import Settings
+from earmark.core.settings import Settings, names_in
 
 KIND_NAMES = ("midi", "chart", "audio")
 
@@ -30,6 +30,8 @@ def metric(
     statistic: Callable[..., Array] | None = None,
     model: Callable[[Settings], str] | None = None,
     needs: tuple[str, ...] = (),
+    catches: str | Iterable[str] = (),
+    varies_with: str | Iterable[str] = (),
 ) -> Callable[[Function], Function]:
     """Declare the decorated function a metric. The function itself is unchanged.
 
@@ -44,6 +46,8 @@ def metric(
         then takes the `Sample` of those arrays, and optionally the reference's.
     model: makes its weights ready before a run, and returns their label for the signature.
     needs: what a run must be given for it, from the keys of `earmark.run.plan.NEEDS`.
+    catches: the corruptions that it is meant to detect, which an audit tests.
+    varies_with: the controls that may rightly change it, such as "tempo" for a value in seconds.
     """
     role = role or ("directional" if direction else "descriptive")
     for value, allowed in (
@@ -60,7 +64,8 @@ def metric(
         if arity(function) not in (1, 2):
             raise UsageError(f"{function.__name__} must take an item, or an item and its reference")
         scope: Scope = "set" if statistic else "pair" if arity(function) == 2 else "item"
-        register(
+        add_to(
+            _metrics[kind],
             Metric(
                 name=name or function.__name__,
                 kind=kind,
@@ -77,19 +82,21 @@ def metric(
                 statistic=statistic,
                 model=model,
                 needs=needs,
-            )
+                catches=tuple(sorted(names_in(catches))),
+                varies_with=tuple(sorted(names_in(varies_with))),
+            ),
         )
         return function
 
     return declare
 
 
-def register(new: Metric) -> None:
-    """Add a metric. Users may redefine their own, as a notebook does, but not a built-in one."""
-    old = _metrics[new.kind].get(new.name)
+def add_to(declared: dict[str, Any], new: Any) -> None:
+    """Add a declaration. Users may redefine their own, as a notebook does, but not a built-in one."""
+    old = declared.get(new.name)
     if old is not None and is_built_in(old.function) != is_built_in(new.function):
-        raise UsageError(f"{new.name!r} is a built-in {new.kind} metric; give yours another name")
-    _metrics[new.kind][new.name] = new
+        raise UsageError(f"{new.name!r} is the name of a built-in {type(new).__name__.lower()}; give yours another")
+    declared[new.name] = new
 
 
 def is_built_in(function: Callable[..., object]) -> bool:

@@ -3,7 +3,7 @@
 import math
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,6 +49,12 @@ class Sample(Item):
     places: Sequence[Stored]
     shelf: Shelf
     moments: tuple[Array, Array] | None = None
+
+    @classmethod
+    def of(cls, entries: Iterable[tuple[str, str, Stored]], shelf: Shelf) -> "Sample":
+        """From each item's id, song and place on the shelf, in any order."""
+        ids, songs, places = list(zip(*sorted(entries), strict=True)) or [(), (), ()]
+        return cls(ids, songs, places, shelf)
 
     def __len__(self) -> int:
         return len(self.ids)

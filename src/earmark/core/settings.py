@@ -58,3 +58,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """The message for a name that does not exist, with the likeliest intended one."""
     close = difflib.get_close_matches(name, list(known), n=1)
     return f"unknown {what} {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+
+
+def names_in(given: str | Iterable[str]) -> set[str]:
+    """The names in a text or a list of texts, which may each hold several between commas."""
+    return {name.strip() for text in ([given] if isinstance(given, str) else given) for name in text.split(",")} - {""}

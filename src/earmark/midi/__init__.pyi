@@ -1,3 +1,4 @@
+from . import corruptions as corruptions
 from . import metrics as metrics
 from .chords import Chord as Chord
 from .chords import recognize_chords as recognize_chords

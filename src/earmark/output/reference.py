@@ -6,6 +6,7 @@ from itertools import groupby
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from earmark.core import evidence
 from earmark.core.metric import Metric
 from earmark.output import terminal
 from earmark.output.wording import first_sentence, role
@@ -56,5 +57,10 @@ def _facts(metric: Metric) -> Iterator[tuple[str, str]]:
         yield "Settings", ", ".join(f"`--{name.replace('_', '-')}`" for name in dict.fromkeys(metric.options))
     if metric.evidence:
         yield "Evidence level", metric.evidence
+    for effect, label in evidence.EFFECTS.items():
+        if effect in metric.findings:
+            yield label, ", ".join(metric.findings[effect])
+    corpus = evidence.stored(metric.kind).get("corpus")
+    yield "Audited on", f"{corpus['songs']} songs of {corpus['name']}" if corpus and metric.findings else "nothing yet"
     if metric.source:
         yield "Source", metric.source

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.core.calibration import FEWEST_ITEMS, Calibration
-from earmark.output.wording import ARROWS, BETTER, NOUNS, counted, number, printable, span
+from earmark.output.wording import NOUNS, counted, legend, marks, number, printable, span
 
 _PROBLEMS_SHOWN = 20
 _COURSES_SHOWN = 8
@@ -58,8 +58,10 @@ def by_family(
         if declared["family"] != family:
             family = declared["family"]
             grid.add_row(plain(family, "bold cyan"))
-        label = f"  {name}{'*' * (declared.get('evidence') == 'exploratory')} {ARROWS[declared['direction']]}".rstrip()
-        grid.add_row(plain(label), *(cell if isinstance(cell, Text) else plain(cell) for cell in cells[name]))
+        grid.add_row(
+            plain(f"  {name}{marks(declared)}"),
+            *(cell if isinstance(cell, Text) else plain(cell) for cell in cells[name]),
+        )
     return grid
 
 
@@ -117,8 +119,9 @@ def _courses(report: Mapping[str, Any]) -> Iterator[RenderableType]:
 
 def _missing(report: Mapping[str, Any]) -> Iterator[RenderableType]:
     names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, entry in report["summary"].items():
-        for reason, count in entry.get("missing", {}).items():
+    lacking = {name: entry.get("missing", {}) for name, entry in report["summary"].items()} | report["sets_left_out"]
+    for name, reasons in lacking.items():
+        for reason, count in reasons.items():
             names[reason, counted(count, "item")].append(name)
     for name, reason in report["sets_missing"].items():
         names[reason, "the set"].append(name)
@@ -172,10 +175,5 @@ def problems(found: Sequence[Mapping[str, str]]) -> Iterator[RenderableType]:
 
 
 def footer(signature: str, metrics: Mapping[str, Mapping[str, Any]]) -> Iterator[Text]:
-    directions = {declared["direction"] for declared in metrics.values()}
-    legend = [f"{ARROWS[direction]} {meaning}" for direction, meaning in BETTER.items() if direction in directions]
-    legend += (
-        ["* exploratory"] if any(declared.get("evidence") == "exploratory" for declared in metrics.values()) else []
-    )
-    yield Text("\n" + "; ".join([*legend, "no arrow: descriptive"]), style="dim")
+    yield Text(f"\n{legend(metrics.values())}", style="dim")
     yield plain(signature, "dim")

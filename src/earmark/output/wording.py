@@ -1,12 +1,15 @@
 """How numbers, names and directions are written, in every kind of output."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 NOTHING = "-"
 NOUNS = {"midi": "MIDI piece", "chart": "chart", "audio": "audio clip"}
 BETTER = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", None: ""}
+
+
+EFFECT_MARKS = {"detects": "✓", "rewards": "✗", "blind": "·", "unclear": "?", "rises": "+", "falls": "-"}
 
 
 def number(value: float | None) -> str:
@@ -34,7 +37,33 @@ def printable(text: str) -> str:
 
 def role(declaration: Mapping[str, Any]) -> str:
     direction = BETTER.get(declaration["direction"])
+    if declaration.get("gamed_by"):
+        return f"{declaration['role']} ({direction}), but no target: {', '.join(declaration['gamed_by'])} improves it"
     return declaration["role"] + (f", {direction}" if direction else "")
+
+
+def marks(declaration: Mapping[str, Any]) -> str:
+    """What follows a metric's name in a table. `legend` explains it."""
+    arrow = ARROWS[declaration["direction"]] + "!" * bool(declaration.get("gamed_by"))
+    return "*" * (declaration.get("evidence") == "exploratory") + (f" {arrow}" if arrow else "")
+
+
+def legend(declarations: Iterable[Mapping[str, Any]]) -> str:
+    used = "".join(map(marks, declarations))
+    meanings = {ARROWS[direction]: meaning for direction, meaning in BETTER.items()}
+    meanings |= {"!": "some fault improves it, so it is no target", "*": "exploratory"}
+    return "; ".join(
+        [*(f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in used), "no arrow: descriptive"]
+    )
+
+
+def audit_headline(audit: Mapping[str, Any]) -> str:
+    corpus, supported = audit["corpus"], sum(test["verdict"] == "supported" for test in audit["tests"])
+    return (
+        f"{supported} of {counted(len(audit['tests']), 'declared test')} supported, "
+        f"on {counted(corpus['songs'], 'song')} of {corpus['name']} ({counted(corpus['evaluations'], 'evaluation')})."
+        + (f" Calibration: {corpus['calibration']}." if corpus["calibration"] else "")
+    )
 
 
 def first_sentence(definition: str) -> str:

@@ -23,6 +23,7 @@ def worker_processes(count: int) -> Executor:
     from loky import ProcessPoolExecutor
 
     limits = dict.fromkeys(_THREAD_LIMITS, "1")
+    limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"  # It would take the loading of a model for a leak.
     return ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
 
 

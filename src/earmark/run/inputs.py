@@ -1,11 +1,13 @@
 """Everything that the user named for one system, resolved into jobs."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from earmark.core.errors import UsageError
 from earmark.core.kind import Kind
 from earmark.core.settings import Settings
 from earmark.kinds import SUFFIXES, kind_of_object, load_kind
@@ -26,6 +28,10 @@ class Inputs:
     reference_jobs: list[Job] = field(default_factory=list)
     statistics: Path | None = None
     has_reference: bool = False
+
+    @property
+    def name(self) -> str:
+        return Path(self.listing.label).resolve().name if self.listing.is_folder else "corpus"
 
     def given(self, settings: Settings) -> set[str]:
         """What a plan can count on."""
@@ -51,6 +57,7 @@ def gather(
     kind: str | None = None,
     manifest: str | os.PathLike[str] | None = None,
     ref_stats: str | os.PathLike[str] | None = None,
+    song_pattern: str | None = None,
 ) -> Inputs:
     listing = list_sources(generated)
     of_kind = load_kind(choose_kind(listing, kind))
@@ -75,7 +82,26 @@ def gather(
     inputs.reference_jobs = [job for job in inputs.reference_jobs if not _is_control(job, of_kind)]
     if ref_stats is not None:
         inputs.reference_jobs, inputs.statistics = [], Path(ref_stats).expanduser()
+    if song_pattern is not None:
+        inputs.jobs, inputs.reference_jobs = (
+            _with_songs(jobs, song_pattern) for jobs in (inputs.jobs, inputs.reference_jobs)
+        )
+        if not any("song" in job.details for job in inputs.jobs):
+            raise UsageError(f"the song pattern {song_pattern!r} matches no id, such as {inputs.jobs[0].id!r}")
     return inputs
+
+
+def _with_songs(jobs: list[Job], pattern: str) -> list[Job]:
+    """A job's song is what the pattern's first group, or else the whole pattern, matches in its id."""
+    try:
+        search = re.compile(pattern).search
+    except re.error as error:
+        raise UsageError(f"the song pattern {pattern!r} is not a regular expression: {error}") from error
+    songs = [match and match[min(match.re.groups, 1)] for match in (search(job.id) for job in jobs)]
+    return [
+        job._replace(details={"song": song, **job.details}) if song else job
+        for job, song in zip(jobs, songs, strict=True)
+    ]
 
 
 def _is_control(job: Job, kind: Kind) -> bool:

@@ -28,16 +28,13 @@ def pair(jobs: list[Job], generated: Listing, reference: Listing, kind: Kind) ->
     if reference.is_folder and not generated.is_folder:
         jobs = [_with_its_folders(job, by_song, kind) for job in jobs]
     by_name_alone = not any(job.refs for job in jobs)
-    jobs = [
-        job._replace(refs=job.refs or _closest(job.source, by_song.get(song_of(job.source.stem), []), suffixes))
-        for job in jobs
-    ]
+    jobs = [job if job.refs else _paired(job, by_song.get(song_of(job.source.stem), []), suffixes) for job in jobs]
     if not any(job.refs for job in jobs):
         return [job._replace(unpaired=NEEDS["pairs"]) for job in jobs], problems
 
     reason = "no reference has this name"
     problems += [Problem(job.source.name, reason) for job in jobs if not job.refs]
-    if by_name_alone and not generated.is_single:
+    if by_name_alone and not (generated.is_single and generated.sources[0].path):
         spare = by_song.keys() - {song_of(job.source.stem) for job in jobs}
         problems += [reference_problem(by_song[song][0].name, "nothing generated has this name") for song in spare]
     return [job._replace(unpaired=reason) for job in jobs], problems
@@ -58,12 +55,12 @@ def _with_its_folders(job: Job, songs: Container[str], kind: Kind) -> Job:
     return job
 
 
-def _closest(source: Source, candidates: list[Source], suffixes: Sequence[str]) -> tuple[Source, ...]:
-    """The song's reference with the source's name, of its extension if there are several; or else all of them."""
-    preference = [source.suffix.lower(), *suffixes]
-
-    def rank(ref: Source) -> int:
-        return preference.index(ref.suffix.lower()) if ref.suffix.lower() in preference else len(preference)
-
-    named = [ref for ref in candidates if spelling(ref.stem) == spelling(source.stem)]
-    return (min(named, key=rank),) if named else tuple(candidates)
+def _paired(job: Job, candidates: list[Source], suffixes: Sequence[str]) -> Job:
+    """The job with its song's reference of the same name; or, without one, with all of the song's references."""
+    named = [ref for ref in candidates if spelling(ref.stem) == spelling(job.source.stem)]
+    if len(named) < 2:
+        return job._replace(refs=tuple(named or candidates))
+    rank = {suffix: place for place, suffix in enumerate(dict.fromkeys([".npz", job.source.suffix.lower(), *suffixes]))}
+    chosen = min(named, key=lambda ref: rank.get(ref.suffix.lower(), len(rank)))
+    note = f"several references have this name, and the {chosen.suffix} file is used"
+    return job._replace(refs=(chosen,), details={**job.details, "note": note})

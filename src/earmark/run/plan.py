@@ -11,7 +11,7 @@ from earmark.core.calibration import Calibration
 from earmark.core.errors import Undefined, UsageError
 from earmark.core.kind import Kind
 from earmark.core.metric import Metric, arity, option_names, with_settings
-from earmark.core.settings import Settings, unknown
+from earmark.core.settings import Settings, names_in, unknown
 from earmark.version import __version__
 
 # What a metric can need, and the reason given when the run lacks it.
@@ -145,9 +145,7 @@ def select(kind: str, only: str | Iterable[str] | None) -> tuple[list[Metric], s
     declared = registry.registered(kind)
     if only is None:
         return declared, set()
-    wanted = {
-        name.strip().lower() for text in ([only] if isinstance(only, str) else only) for name in text.split(",")
-    } - {""}
+    wanted = {name.lower() for name in names_in(only)}
     known = {name.lower() for metric in declared for name in (metric.name, metric.family)}
     if strangers := sorted(wanted - known):
         raise UsageError(unknown(f"{kind} metric or family", strangers[0], known) + " (see `earmark metrics`)")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from earmark.core.kind import Kind
 from earmark.core.sample import Sample, Shelf, Stored
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan
@@ -32,7 +33,7 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
     shelved: dict[str, list[tuple[str, str, Stored]]] = {name: [] for name in plan.statistics}
     for job, outcome in runner.run(partial(score_job, plan), jobs, plan.seconds, label, plan.shares_device):
         results.problems += outcome.problems
-        song = job.details.get("song") or plan.kind.song_of(job.source.stem)
+        song = song_of(job, plan.kind)
         for scored in outcome.results:
             for name, entries in shelved.items():
                 if name in scored.statistics:
@@ -46,10 +47,12 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
             missing = {name: reason for name, reason in scored.missing.items() if name in scored.values}
             results.items.append(item | {"values": scored.values, "missing": missing})
     results.items.sort(key=lambda item: item["id"])
-    for name, entries in shelved.items():
-        entries.sort()
-        results.samples[name] = Sample([e[0] for e in entries], [e[1] for e in entries], [e[2] for e in entries], shelf)
+    results.samples = {name: Sample.of(entries, shelf) for name, entries in shelved.items()}
     return results
+
+
+def song_of(job: Job, kind: Kind) -> str:
+    return job.details.get("song") or kind.song_of(job.source.stem)
 
 
 def problem_list(problems: Sequence[Problem]) -> list[dict[str, str]]:

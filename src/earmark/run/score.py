@@ -42,6 +42,7 @@ def score_job(plan: Plan, job: Job) -> Outcome:
     outcome = Outcome()
     for item_id, item, ref in read_job(plan, job, outcome.problems):
         scored, faults = score_item(plan, item_id, item, ref)
+        scored.notes += [job.details["note"]] if "note" in job.details else []
         outcome.results.append(scored)
         outcome.problems += [Problem(job.source.name, fault) for fault in faults]
     return outcome
@@ -70,7 +71,7 @@ def read_job(plan: Plan, job: Job, problems: list[Problem]) -> Iterator[tuple[st
         name, ref = refs.get(key, only)
         if isinstance(ref, InputError):
             problems.append(reference_problem(name, str(ref)))
-            return f"the reference cannot be read: {ref}"
+            return f"in the reference: {ref}"
         return ref
 
     for key, part in parts.items():

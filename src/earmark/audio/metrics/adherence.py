@@ -26,7 +26,7 @@ _FLAT_DB = 1e-6
 adherence = partial(metric, "audio", direction="higher", source="Wu et al. 2023")
 
 
-@adherence("melody", bounds=(0, 1))
+@adherence("melody", bounds=(0, 1), catches="pitch_shift")
 def melody_accuracy(clip: Clip, ref: Reference) -> float:
     """Share of frames whose strongest pitch class is the control's. Chance is 1/12.
 
@@ -41,7 +41,7 @@ def melody_accuracy(clip: Clip, ref: Reference) -> float:
     return np.count_nonzero(found == control.values[scored]) / len(found)
 
 
-@adherence("dynamics", bounds=(-1, 1))
+@adherence("dynamics", bounds=(-1, 1), catches="flattened_dynamics,inverted_dynamics")
 def dynamics_micro(clip: Clip, ref: Reference) -> float:
     """Pearson's r between the clip's smoothed level in dB and the control's."""
     ours, theirs = _levels(clip, ref)
@@ -58,7 +58,7 @@ def level_moments(clip: Clip, ref: Reference) -> Array:
     return np.concatenate([[levels.shape[1]], levels.mean(axis=1), (centred @ centred.T).ravel()])
 
 
-@adherence("dynamics", bounds=(-1, 1), statistic=level_moments)
+@adherence("dynamics", bounds=(-1, 1), statistic=level_moments, catches="inverted_dynamics")
 def dynamics_macro(clips: Sample) -> float:
     """Pearson's r between levels and their controls, over the frames of all clips pooled."""
     moments = np.array(list(clips))
@@ -70,19 +70,19 @@ def dynamics_macro(clips: Sample) -> float:
     return np.clip(scatter[0, 1] / np.sqrt(scatter[0, 0] * scatter[1, 1]), -1, 1)
 
 
-@adherence("rhythm", bounds=(0, 1), model=beats.prepare)
+@adherence("rhythm", bounds=(0, 1), model=beats.prepare, catches="time_shift,tempo_drift")
 def beat_f1(clip: Clip, ref: Reference, *, tracker: str = "madmom") -> float:
     """F1 of the tracked beats against the control's, matched one-to-one under 70 ms apart."""
     return _rhythm_f1(clip, ref, "beats", tracker)
 
 
-@adherence("rhythm", bounds=(0, 1), model=beats.prepare)
+@adherence("rhythm", bounds=(0, 1), model=beats.prepare, catches="time_shift")
 def downbeat_f1(clip: Clip, ref: Reference, *, tracker: str = "madmom") -> float:
     """`beat_f1` on the first beat of each bar. It is fragile on clips of a few bars."""
     return _rhythm_f1(clip, ref, "downbeats", tracker)
 
 
-@adherence("text", bounds=(-1, 1), model=embeddings.prepare_clap, needs=("text",))
+@adherence("text", bounds=(-1, 1), model=embeddings.prepare_clap, needs=("text",), catches="noise")
 def clap_score(clip: Clip, *, clap_model: str = "laion/clap-htsat-fused", device: str = "auto") -> float:
     """Cosine between the CLAP embeddings of the prompt and of the clip, averaged over fixed 10 s windows."""
     if not clip.text:
@@ -104,7 +104,7 @@ def _curve(ref: Reference, name: str, extract: Callable[[Clip], Array]) -> Curve
 
 def _in_span(times: Array, clip: Clip, ref: Reference) -> Array:
     start, end = clip.span or ref.span or (0, np.inf)
-    return (times >= start) & (times < end)
+    return (times >= start) & (times < end) & (times <= (ref.seconds or np.inf) + 1 / FRAME_RATE)
 
 
 @feature
@@ -123,7 +123,7 @@ def _rhythm_f1(clip: Clip, ref: Reference, level: str, tracker: str) -> float:
         return tracked.times[tracked.places == 1] if level == "downbeats" else tracked.times
 
     def scored(times: Array) -> Array:
-        keep = _in_span(times, clip, ref) & (times <= (ref.seconds or np.inf))
+        keep = _in_span(times, clip, ref)
         if isinstance(ref, Controls) and ref.rhythm is not None:
             keep &= ref.rhythm.mask.take(np.rint(times * ref.rhythm.rate).astype(np.int64), mode="clip")
         return times[keep]

@@ -10,7 +10,7 @@ from earmark.core.sample import Sample
 realism = partial(metric, "audio", "realism", direction="lower", bounds=(0, None), source="Kilgour et al. 2019")
 
 
-@realism(statistic=embeddings.vggish_windows, model=embeddings.prepare_vggish)
+@realism(statistic=embeddings.vggish_windows, model=embeddings.prepare_vggish, catches="noise,low_pass,clipping")
 def fad(generated: Sample, reference: Sample) -> float:
     """Fréchet distance between Gaussians fitted to the VGGish embeddings of all windows of each set.
 
@@ -19,7 +19,7 @@ def fad(generated: Sample, reference: Sample) -> float:
     return frechet_of_samples(generated, reference)
 
 
-@realism(statistic=embeddings.clap_windows, model=embeddings.prepare_clap)
+@realism(statistic=embeddings.clap_windows, model=embeddings.prepare_clap, catches="noise,low_pass,clipping")
 def fad_clap(generated: Sample, reference: Sample) -> float:
     """`fad` on the CLAP embeddings of 10 s windows."""
     return frechet_of_samples(generated, reference)

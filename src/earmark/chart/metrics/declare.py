@@ -14,7 +14,7 @@ from earmark.core.registry import metric
 chart_metric = partial(metric, "chart", source="Lin 2026", evidence="diagnostic")
 
 
-def typicality(raw: Callable[[Chart], float], family: str, evidence: str = "diagnostic") -> None:
+def typicality(raw: Callable[[Chart], float], family: str, catches: str = "") -> None:
     """Declare a raw value's score in the human band of the chart's course."""
     name = raw.__name__
 
@@ -26,4 +26,7 @@ def typicality(raw: Callable[[Chart], float], family: str, evidence: str = "diag
 
     It is 1 between their 10th and 90th percentiles, and 1 / (1 + d^2) at d half-widths outside.
     """
-    chart_metric(family, name=f"{name}_typicality", direction="higher", bounds=(0, 1), evidence=evidence)(score)
+    evidence = "confirmed" if catches else "diagnostic"
+    chart_metric(
+        family, name=f"{name}_typicality", direction="higher", bounds=(0, 1), evidence=evidence, catches=catches
+    )(score)

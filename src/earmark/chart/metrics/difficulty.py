@@ -25,7 +25,7 @@ def note_rate(chart: Chart) -> float:
     return len(chart.times) / seconds_played(chart)
 
 
-typicality(note_rate, "difficulty", "confirmed")
+typicality(note_rate, "difficulty", catches="density_scale")
 
 
 @chart_metric("difficulty", unit="hits/s", bounds=(0, None))
@@ -52,7 +52,9 @@ def density_jump(chart: Chart) -> float:
     return percentile(np.abs(np.diff(_several_windows(chart))), 95)
 
 
-@chart_metric("difficulty", direction="higher", role="constraint", bounds=(0, 1), evidence="confirmed")
+@chart_metric(
+    "difficulty", direction="higher", role="constraint", bounds=(0, 1), evidence="confirmed", catches="bursts"
+)
 def density_spike(chart: Chart, *, calibration: Calibration) -> float:
     """exp(-excess / 1.5) for the `density_jump` above the course's 95th percentile; 1 within that limit."""
     value = density_jump(chart)

@@ -27,7 +27,7 @@ def repetition(chart: Chart) -> float:
     return 1 - len(distinct(grams)) / len(grams)
 
 
-typicality(repetition, "form", "confirmed")
+typicality(repetition, "form", catches="loop_collapse,bland_rewrite,bar_shuffle")
 
 
 @chart_metric("form", bounds=(0, 1))

@@ -17,7 +17,7 @@ from earmark.core.errors import Undefined
 if TYPE_CHECKING:
     from earmark.audio.envelopes import Envelopes
 
-response = partial(chart_metric, "response", direction="higher", evidence="exploratory")
+response = partial(chart_metric, "response", direction="higher", evidence="exploratory", varies_with="origin_shift")
 
 
 @response(bounds=(-1, 1))
@@ -43,7 +43,8 @@ def onset_support(chart: Chart) -> float:
     """Share of run heads that fall on an onset in the song.
 
     A run head is a hit at least 0.25 s after the one before. It is supported if the spectral flux
-    within 3 frames (35 ms) reaches the song's 60th percentile.
+    within 3 frames (35 ms) reaches the song's 60th percentile. Even another song's chart can
+    score 0.9, so compare charts of one song.
     """
     song = _envelopes(chart)
     need_hits(chart, 1)
@@ -57,7 +58,7 @@ def onset_support(chart: Chart) -> float:
 
 def _envelopes(chart: Chart) -> "Envelopes":
     if chart.context.song is None:
-        raise Undefined("no song: give --audio, or keep the song beside the chart or its reference")
+        raise Undefined("no song of this name was found in --audio, or beside the chart or its reference")
     from earmark.audio.envelopes import envelopes
 
     return envelopes(load_song(chart.context.song))

@@ -14,7 +14,7 @@ from earmark.core.calibration import Calibration
 from earmark.core.item import feature
 
 
-@chart_metric("sequence", direction="higher", bounds=(0, 1), evidence="confirmed")
+@chart_metric("sequence", direction="higher", bounds=(0, 1), evidence="confirmed", catches="type_shuffle")
 def transition_familiarity(chart: Chart, *, calibration: Calibration) -> float:
     """exp(-`unseen_rate` / 0.08): 1 when human charts of the course have every run of three notes."""
     return math.exp(-_judged(chart, calibration)[1] / 0.08)

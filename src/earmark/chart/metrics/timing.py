@@ -22,7 +22,7 @@ _TRIANGLE = 1 - np.abs(np.arange(-24, 25)) / 24
 timing = partial(chart_metric, "timing")
 
 
-@timing(direction="higher", bounds=(None, 1), source="earmark", evidence="confirmed")
+@timing(direction="higher", bounds=(None, 1), source="earmark", evidence="confirmed", catches="sparse_errors")
 def on_grid(chart: Chart) -> float:
     """Share of notes within 6 ms of a sixteenth or an eighth-note triplet, corrected for chance.
 
@@ -40,7 +40,7 @@ def on_grid(chart: Chart) -> float:
     return (np.count_nonzero(near) / len(times) - chance) / (1 - chance)
 
 
-@timing(direction="zero", unit="ms", bounds=(-250, 250), evidence="confirmed")
+@timing(direction="zero", unit="ms", bounds=(-250, 250), evidence="confirmed", catches="shift")
 def phase_offset_ms(chart: Chart) -> float:
     """The shift of the whole chart against the beats, positive when late.
 
@@ -53,7 +53,7 @@ def phase_offset_ms(chart: Chart) -> float:
     return SHIFTS_MS[(support * (1 - 0.1 * np.abs(SHIFTS_MS) / 250)).argmax()]
 
 
-@timing(direction="higher", bounds=(0, 1), evidence="confirmed")
+@timing(direction="higher", bounds=(0, 1), evidence="confirmed", catches="jitter")
 def clean_rate(chart: Chart) -> float:
     """Share of notes within 6 ms of their anchor.
 
@@ -87,7 +87,7 @@ def unmatched_rate(chart: Chart) -> float:
     return 1 - len(_errors(chart)) / len(chart.times)
 
 
-@timing(direction="lower", unit="ms", bounds=(0, 44), evidence="confirmed")
+@timing(direction="lower", unit="ms", bounds=(0, 44), evidence="confirmed", catches="sparse_errors")
 def timing_p99_ms(chart: Chart) -> float:
     """99th percentile, over matched notes, of the error beyond 6 ms."""
     errors = _errors(chart)

@@ -14,7 +14,7 @@ from earmark.midi.timebase import bar_count, onsets_in_bars
 MAX_FILLED_BARS = 50_000
 
 
-@metric("midi", "bars", direction="higher", bounds=(0, 1), source="Wu and Yang 2023")
+@metric("midi", "bars", direction="higher", bounds=(0, 1), source="Wu and Yang 2023", catches="wrong_notes")
 def sim_chr(piece: Piece, ref: Piece) -> float:
     """Mean over bars of the best cosine with any reference bar, on onset counts by pitch class.
 
@@ -23,7 +23,7 @@ def sim_chr(piece: Piece, ref: Piece) -> float:
     return _mean_best_cosine(piece, ref, classes_by_bar)
 
 
-@metric("midi", "bars", direction="higher", bounds=(0, 1), source="Wu and Yang 2023")
+@metric("midi", "bars", direction="higher", bounds=(0, 1), source="Wu and Yang 2023", catches="onset_jitter")
 def sim_grv(piece: Piece, ref: Piece) -> float:
     """`sim_chr` on onset counts in 48 places a bar."""
     return _mean_best_cosine(piece, ref, _places_by_bar)

@@ -9,14 +9,23 @@ from earmark.midi.piece import Piece, pitched, reference_notes
 from earmark.midi.timebase import nearest_sixteenth
 
 
-@metric("midi", "distribution", direction="higher", bounds=(0, 1), source="Sheng et al. 2021")
+@metric(
+    "midi",
+    "distribution",
+    direction="higher",
+    bounds=(0, 1),
+    source="Sheng et al. 2021",
+    catches="wrong_notes,thinned_voices",
+)
 def pd(piece: Piece, ref: Piece) -> float:
     """Overlap of the two normalised pitch histograms."""
     reference_notes(ref)
     return _overlap(pitch_counts(piece), pitch_counts(ref))
 
 
-@metric("midi", "distribution", direction="higher", bounds=(0, 1), source="Sheng et al. 2021")
+@metric(
+    "midi", "distribution", direction="higher", bounds=(0, 1), source="Sheng et al. 2021", catches="stretched_lengths"
+)
 def dd(piece: Piece, ref: Piece) -> float:
     """Overlap of the two normalised histograms of note lengths, in sixteenths from 1 to 64."""
     reference_notes(ref)

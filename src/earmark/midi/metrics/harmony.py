@@ -86,7 +86,14 @@ def che(piece: Piece) -> float:
     return entropy(np.bincount(labels))
 
 
-@metric("midi", "harmony", direction="higher", bounds=(0, 1), source="Ren et al. 2020; Zhu et al. 2025")
+@metric(
+    "midi",
+    "harmony",
+    direction="higher",
+    bounds=(0, 1),
+    source="Ren et al. 2020; Zhu et al. 2025",
+    catches="reharmonised_bars",
+)
 def ca(piece: Piece, ref: Piece, *, method: str = "dp") -> float:
     """Share of beats whose chord has the reference's root and family (major or minor).
 
@@ -110,6 +117,7 @@ def ca(piece: Piece, ref: Piece, *, method: str = "dp") -> float:
     bounds=(-1, 1),
     source="Wang et al. 2020",
     model=chord_encoder.prepare,
+    catches="reharmonised_bars",
 )
 def cs(piece: Piece, ref: Piece, *, chord_weights: str | None = None) -> float:
     """Mean cosine between the chord embeddings of the 8-beat segments that both pieces have.

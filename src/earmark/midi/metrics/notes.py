@@ -12,19 +12,34 @@ from earmark.midi.timebase import nearest_sixteenth, seconds
 MAX_CANDIDATES = 5_000_000
 
 
-@metric("midi", "notes", direction="higher", bounds=(0, 1), source="Ou et al. 2024")
+@metric(
+    "midi",
+    "notes",
+    direction="higher",
+    bounds=(0, 1),
+    source="Ou et al. 2024",
+    catches="wrong_notes,dropped_notes,bar_shuffle,bar_loop",
+)
 def note_f1(piece: Piece, ref: Piece) -> float:
     """F1 of notes matched one-to-one on nearest sixteenth and pitch. Drums count, and match only drums."""
     return _f1(*(_sixteenth_and_pitch(side) | (side.program == DRUMS) for side in (piece, ref)))
 
 
-@metric("midi", "notes", direction="higher", bounds=(0, 1), source="Ou et al. 2024")
+@metric("midi", "notes", direction="higher", bounds=(0, 1), source="Ou et al. 2024", catches="thinned_voices")
 def notei_f1(piece: Piece, ref: Piece) -> float:
     """`note_f1` with the program matched too."""
     return _f1(*(_sixteenth_and_pitch(side) | side.program for side in (piece, ref)))
 
 
-@metric("midi", "notes", direction="higher", bounds=(0, 1), source="Raffel et al. 2014")
+@metric(
+    "midi",
+    "notes",
+    direction="higher",
+    bounds=(0, 1),
+    source="Raffel et al. 2014",
+    catches="onset_jitter",
+    varies_with="tempo",
+)
 def note_overlap(piece: Piece, ref: Piece, *, onset_tolerance: float = 0.05, offset_ratio: float | None = 0.2) -> float:
     """Mean intersection over union, in seconds, of the matched notes.
 
@@ -38,7 +53,15 @@ def note_overlap(piece: Piece, ref: Piece, *, onset_tolerance: float = 0.05, off
     return max(((inner[1] - outer[0]) / (outer[1] - inner[0])).mean(), 0.0)
 
 
-@metric("midi", "notes", direction="higher", bounds=(0, 1), source="Raffel et al. 2014")
+@metric(
+    "midi",
+    "notes",
+    direction="higher",
+    bounds=(0, 1),
+    source="Raffel et al. 2014",
+    catches="stretched_lengths",
+    varies_with="tempo",
+)
 def note_overlap_matched(piece: Piece, ref: Piece) -> float:
     """Share of both pieces' notes that `note_overlap` matched."""
     ours, _ = _matched_spans(piece, ref, 0.05, 0.2)

@@ -10,7 +10,7 @@ from earmark.midi.piece import Piece, some_pitched
 from earmark.midi.timebase import onset_grid, seconds
 
 
-@metric("midi", "rhythm", unit="s", bounds=(0, None), source="Choi et al. 2026")
+@metric("midi", "rhythm", unit="s", bounds=(0, None), source="Choi et al. 2026", varies_with="tempo")
 def mean_ioi(piece: Piece) -> float:
     """Mean time from one onset to the next. The notes of a chord add intervals of zero."""
     onsets = some_pitched(piece).start
@@ -54,7 +54,7 @@ def ebr(piece: Piece) -> float:
     return (beats - covered(first, last)) / beats
 
 
-@metric("midi", "rhythm", direction="lower", bounds=(0, 1), source="Choi et al. 2026")
+@metric("midi", "rhythm", direction="lower", bounds=(0, 1), source="Choi et al. 2026", catches="onset_jitter,silence")
 def onset_xor(piece: Piece, ref: Piece, *, places: int = 16) -> float:
     """Share of places, 16 to a bar, where only one of the two pieces has an onset.
 

@@ -1,0 +1,212 @@
+"""`earmark.audit`."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from earmark.analysis.audit import Table, judge
+from earmark.api.calibration import fit_corpus
+from earmark.api.document import Document
+from earmark.core.corruption import CONTROLS, CORRUPTIONS, Corruption
+from earmark.core.errors import Undefined, UsageError
+from earmark.core.metric import with_settings
+from earmark.core.sample import Sample, Shelf, Stored
+from earmark.core.settings import Settings, names_in, unknown
+from earmark.core.threads import one_blas_thread
+from earmark.kinds import load_corruptions
+from earmark.run.inputs import Inputs, gather
+from earmark.run.jobs import Job
+from earmark.run.plan import make_plan
+from earmark.run.plugins import load_plugins
+from earmark.run.results import problem_list, song_of
+from earmark.run.runner import Runner
+from earmark.run.sources import Problem
+from earmark.run.variants import Audited, Design, audit_job, generator
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_SETS = 10
+_Shelved = dict[tuple[int, str], list[tuple[str, str, Stored]]]
+
+
+@dataclass(repr=False)
+class Audit(Document):
+    """Its fields are the keys of the JSON document, which docs/audit.md describes."""
+
+    signature: str
+    kind: str
+    corpus: dict[str, Any]
+    level: float
+    tests: list[dict[str, Any]]
+    controls: list[dict[str, Any]]
+    matrix: list[dict[str, Any]]
+    corruptions: dict[str, dict[str, Any]]
+    metrics: dict[str, dict[str, Any]]
+    not_audited: dict[str, str]
+    excluded: list[dict[str, Any]]
+    problems: list[dict[str, str]]
+
+    def __rich__(self) -> "RenderableType":
+        from earmark.output.terminal_audit import audit
+
+        return audit(self.to_dict())
+
+    def _rows(self) -> list[dict[str, Any]]:
+        shown = ("corruption", "metric", "declared", "songs", "dose_rho", "contrast", "effect", "verdict", "reason")
+        return [{key: cell[key] for key in shown} for cell in self.matrix]
+
+
+def audit(
+    corpus: Any,
+    *,
+    only: str | Iterable[str] | None = None,
+    corruptions: str | Iterable[str] | None = None,
+    songs: int | None = None,
+    name: str | None = None,
+    replicates: int = 5,
+    seed: int = 0,
+    kind: str | None = None,
+    manifest: str | os.PathLike[str] | None = None,
+    song_pattern: str | None = None,
+    plugin: str | Iterable[str] | None = None,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Audit:
+    """Corrupt human work at growing doses, and find which metrics detect, ignore or reward each fault.
+
+    corruptions: the faults to try; by default all.
+    songs: how many songs to audit; by default 80. Metrics that need a calibration get one from the
+        other songs, so then at most half of a small corpus is audited.
+    name: what to call the corpus; by default, its folder.
+    replicates: how often each random fault is drawn.
+
+    The other arguments are as for `evaluate`.
+    """
+    if replicates < 1 or seed < 0 or (songs is not None and songs < 1):
+        raise UsageError("songs and replicates must be at least 1, and the seed at least 0")
+    load_plugins(plugin)
+    options, runner = Settings.of(**settings), Runner(jobs, progress)
+    inputs = gather(corpus, kind=kind, manifest=manifest, song_pattern=song_pattern)
+    given = inputs.given(options) | {"ref", "pairs", "reference set"}
+    faults, plan = _chosen(inputs.kind.name, corruptions), make_plan(inputs.kind, options, only, given)
+
+    fits = options.calibration is None and plan.settings.calibration is not None
+    audited_jobs, other_jobs = _split(inputs, songs, fits, seed)
+    about: dict[str, Any] = {"name": name or inputs.name, "calibration": None}
+    if fits:
+        about["calibration"] = "the built-in one, since the other songs are too few to fit"
+        with suppress(UsageError):
+            fitted = fit_corpus(inputs.kind, other_jobs, [], options, runner, about["name"])
+            plan = make_plan(inputs.kind, replace(options, calibration=fitted), only, given)
+            about["calibration"] = f"fitted on {fitted.corpus['songs']} other songs"
+            inputs.problems += [Problem(**problem) for problem in fitted.problems]
+    design = Design(plan, faults, tuple(CONTROLS[plan.kind.name].values()), replicates, seed)
+
+    results: list[tuple[str, Audited]] = []
+    shelf, shelved = Shelf(), defaultdict(list)
+    work = partial(audit_job, design)
+    for job, outcome in runner.run(work, audited_jobs, plan.seconds * 200, "Auditing", plan.shares_device):
+        inputs.problems += outcome.problems
+        for item in outcome.results:
+            results.append((song_of(job, plan.kind), item))
+            while item.statistics:
+                key, array = item.statistics.popitem()
+                shelved[key].append((item.id, results[-1][0], shelf.put(array)))
+    if not results:
+        raise UsageError(
+            "nothing could be read" + "".join(f": {': '.join(problem)}" for problem in inputs.problems[:1])
+        )
+    results.sort(key=lambda result: result[1].id)
+
+    with one_blas_thread():
+        item_songs = [song for song, _ in results]
+        by_item = Table(
+            np.stack([item.values for _, item in results]), item_songs, [m for m in plan.metrics if m.scope != "set"]
+        )
+        tables = [_defined(table) for table in (by_item, _set_table(design, shelf, shelved, sorted(set(item_songs))))]
+        judged = judge(design, [table for table in tables if table.metrics])
+    covered = {metric.name for table in tables for metric in table.metrics}
+    excluded = sum((item.excluded for _, item in results), Counter())
+    about |= {
+        "songs": len(set(item_songs)),
+        "items": len(results),
+        "evaluations": sum(item.evaluations for _, item in results),
+    }
+    result = Audit(
+        signature=f"{plan.signature}|seed:{seed}|replicates:{replicates}",
+        kind=plan.kind.name,
+        corpus=about,
+        corruptions={
+            f.name: {"doses": list(f.doses), "control": f.control, "definition": f.definition} for f in faults
+        },
+        metrics={metric.name: metric.describe() for metric in plan.metrics if metric.name in covered},
+        not_audited={
+            m.name: plan.unavailable.get(m.name, "it has no value on this corpus")
+            for m in plan.metrics
+            if m.name not in covered
+        },
+        excluded=[
+            {"name": name, "reason": reason, "variants": count} for (name, reason), count in sorted(excluded.items())
+        ],
+        problems=problem_list(inputs.problems),
+        **judged,
+    )
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _chosen(kind: str, names: str | Iterable[str] | None) -> tuple[Corruption, ...]:
+    load_corruptions(kind)
+    known = CORRUPTIONS[kind]
+    wanted = set(known) if names is None else names_in(names)
+    if strangers := sorted(wanted - known.keys()):
+        raise UsageError(unknown(f"{kind} corruption", strangers[0], known) + f" (choose from {', '.join(known)})")
+    return tuple(fault for name, fault in known.items() if name in wanted)
+
+
+def _split(inputs: Inputs, count: int | None, fits: bool, seed: int) -> tuple[list[Job], list[Job]]:
+    """The jobs of the songs to audit, and the rest."""
+    songs = sorted({song_of(job, inputs.kind) for job in inputs.jobs}, key=lambda song: generator(seed, song).random())
+    held_out = set(songs[: count or min(80, -(-len(songs) // 2) if fits else len(songs))])
+    return (
+        [job for job in inputs.jobs if song_of(job, inputs.kind) in held_out],
+        [job for job in inputs.jobs if song_of(job, inputs.kind) not in held_out],
+    )
+
+
+def _defined(table: Table) -> Table:
+    """The table without the metrics that no intact item has."""
+    kept = np.flatnonzero(~np.isnan(table.values[:, 0]).all(axis=0)).tolist()
+    return Table(table.values[..., kept], table.songs, [table.metrics[column] for column in kept])
+
+
+def _set_table(design: Design, shelf: Shelf, shelved: _Shelved, songs: Sequence[str]) -> Table:
+    """A set metric has no value for one song. So the songs are dealt into sets, each compared with its intact self."""
+    plan, count = design.plan, min(_SETS, max(len(songs) // 2, 1))
+    metrics = [metric for metric in plan.metrics if metric.scope == "set"]
+    values = np.full((count, len(design.conditions), len(metrics)), np.nan)
+    own_reference = {design.conditions[control.name, None] for control in design.controls if control.moves_reference}
+    for index in range(count):
+        members = set(songs[index::count])
+        samples = {
+            key: Sample.of([entry for entry in entries if entry[1] in members], shelf)
+            for key, entries in shelved.items()
+        }
+        for row in design.conditions.values():
+            for column, metric in enumerate(metrics):
+                rows = [row, row if row in own_reference else 0][: 1 + metric.needs_reference_set]
+                sides = [samples.get((side, metric.statistic_name)) for side in rows]
+                if all(sides):
+                    with suppress(Undefined):
+                        values[index, row, column] = with_settings(metric.function, plan.settings)(*sides)
+    return Table(values, [str(index) for index in range(count)], metrics)

@@ -1,0 +1,156 @@
+"""ChartGenEval's nine faults and its controls. Each returns a changed copy of a `Chart`."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from earmark.chart.chart import Chart
+from earmark.chart.features import (
+    SECOND,
+    SLACK,
+    TOKENS,
+    beat_length,
+    hit_types,
+    interval_classes,
+    microseconds,
+    need_hits,
+    tempo,
+)
+from earmark.chart.sequence_model import model_for
+from earmark.chart.timing_map import TimingMap
+from earmark.core.arrays import Array, ngram_codes
+from earmark.core.calibration import Calibration
+from earmark.core.corruption import control, corruption
+from earmark.core.errors import Undefined
+
+_CHART_ONLY = (
+    "sequence",
+    "distance",
+    "difficulty",
+    "repetition",
+    "repetition_typicality",
+    "self_similarity",
+    "self_bleu",
+)
+
+
+def _with(chart: Chart, times: Array, types: Array | None) -> Chart:
+    """The chart with other hits, judged at the tempo that it had."""
+    order = times.argsort(kind="stable")
+    has_tempo = len(chart.times) and (chart.bpm or chart.map or chart.context.map)
+    context = replace(chart.context, bpm=tempo(chart)) if has_tempo else chart.context
+    return replace(chart, times=times[order], types=None if types is None else types[order], context=context)
+
+
+@corruption("chart", (10, 20, 30), control="color_swap")
+def jitter(chart: Chart, ms: float, random: Generator) -> Chart:
+    """Every note moves by a uniform amount of up to the dose in ms."""
+    return _with(chart, chart.times + random.uniform(-ms, ms, len(chart.times)) / 1000, chart.types)
+
+
+@corruption("chart", (0.005, 0.01, 0.02), control="color_swap")
+def sparse_errors(chart: Chart, share: float, random: Generator) -> Chart:
+    """That share of the notes, and at least one, moves by 60 ms either way."""
+    need_hits(chart, 1)
+    times, count = chart.times.copy(), max(1, round(len(chart.times) * share))
+    times[random.choice(len(times), count, replace=False)] += random.choice([-0.06, 0.06], count)
+    return _with(chart, times, chart.types)
+
+
+@corruption("chart", (15, 30, 60), control="origin_shift")
+def shift(chart: Chart, ms: float) -> Chart:
+    """All notes move later by the dose in ms."""
+    return _with(chart, chart.times + ms / 1000, chart.types)
+
+
+@corruption("chart", (0.2, 0.4, 0.8), control="note_shift")
+def type_shuffle(chart: Chart, chance: float, random: Generator) -> Chart:
+    """Each colour flips with that probability."""
+    return _with(chart, chart.times, hit_types(chart) ^ (random.random(len(chart.times)) < chance))
+
+
+@corruption("chart", (0.3, 0.6, 1), control="note_shift")
+def loop_collapse(chart: Chart, share: float) -> Chart:
+    """That first share of the types becomes the commonest run of four types, repeated."""
+    types = hit_types(chart, 4).copy()
+    grams = ngram_codes(types, 4, 4)
+    first, count = (grams == np.bincount(grams).argmax()).argmax(), round(len(types) * share)
+    types[:count] = np.resize(types[first : first + 4], count)
+    return _with(chart, chart.times, types)
+
+
+@corruption("chart", (0.3, 0.6, 1), control="note_shift")
+def bland_rewrite(chart: Chart, share: float, *, calibration: Calibration) -> Chart:
+    """At that evenly spaced share of notes, the type becomes the sequence model's likeliest."""
+    types, classes = hit_types(chart, 3), interval_classes(chart)
+    counts = model_for(calibration, chart.course).counts.reshape(TOKENS, TOKENS, -1, 4)
+    tokens = (4 * classes + types).tolist()
+    for at in np.linspace(2, len(tokens) - 1, round((len(tokens) - 2) * share)).round().astype(int).tolist():
+        interval = tokens[at] >> 2
+        tokens[at] = 4 * interval + int(counts[tokens[at - 2], tokens[at - 1], interval].argmax())
+    return _with(chart, chart.times, np.array(tokens) & 3)
+
+
+@corruption("chart", (0.5, 1.5, 2), severities=(0.5, 0.5, 1), control="color_swap")
+def density_scale(chart: Chart, factor: float, random: Generator) -> Chart:
+    """The number of notes is scaled: random inner ones go, or new ones come midway between neighbours."""
+    need_hits(chart, 3)
+    count = len(chart.times)
+    change = min(round(count * abs(factor - 1)), count - (2 if factor < 1 else 1))
+    if factor < 1:
+        source = np.delete(np.arange(count), 1 + random.choice(count - 2, change, replace=False))
+        times = chart.times[source]
+    else:
+        gaps = random.choice(count - 1, change, replace=False)
+        source, times = (
+            np.append(np.arange(count), gaps),
+            np.append(chart.times, (chart.times[gaps] + chart.times[gaps + 1]) / 2),
+        )
+    return _with(chart, times, None if chart.types is None else chart.types[source])
+
+
+@corruption("chart", (2, 4, 8), control="color_swap")
+def bursts(chart: Chart, runs: float, random: Generator) -> Chart:
+    """That many runs of 8 to 16 small notes, at 12 to 20 a second, are added at random times."""
+    need_hits(chart, 2)
+    starts = random.uniform(chart.times[0], chart.times[-1], round(runs))
+    added = np.concatenate([start + np.arange(random.integers(8, 17)) / random.uniform(12, 20) for start in starts])
+    types = None if chart.types is None else np.append(chart.types, random.integers(2, size=len(added)))
+    return _with(chart, np.append(chart.times, added), types)
+
+
+@corruption("chart", (0.3, 0.6, 1), control="note_shift")
+def bar_shuffle(chart: Chart, chance: float, random: Generator) -> Chart:
+    """Four-beat windows from the first note, each chosen with that probability, change places."""
+    length = 4 * beat_length(chart)
+    window = ((microseconds(chart) + SLACK) // length).astype(np.int64)
+    if not 1 <= window[-1] < 1_000_000:
+        raise Undefined("the chart has one window, or over a million")
+    chosen = (random.random(window[-1] + 1) < chance).nonzero()[0]
+    moves = np.zeros(window[-1] + 1)
+    moves[chosen] = random.permutation(chosen) - chosen
+    return _with(chart, chart.times + moves[window] * length / SECOND, chart.types)
+
+
+@control("chart", moves_reference=True)
+def origin_shift(chart: Chart) -> Chart:
+    """The notes and the map both move 1 s later."""
+
+    def later(bars: TimingMap | None) -> TimingMap | None:
+        return bars and replace(bars, edges=bars.edges + 1, tempo_times=bars.tempo_times + 1)
+
+    context = replace(chart.context, map=later(chart.context.map))
+    return replace(chart, times=chart.times + 1, map=later(chart.map), context=context)
+
+
+@control("chart", only=("timing", "difficulty", "response", "reconstruction"))
+def color_swap(chart: Chart) -> Chart:
+    """Don and ka change places."""
+    return replace(chart, types=None if chart.types is None else chart.types ^ 1)
+
+
+@control("chart", only=_CHART_ONLY)
+def note_shift(chart: Chart) -> Chart:
+    """The notes alone move 60 ms later."""
+    return shift(chart, 60)
