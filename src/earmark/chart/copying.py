@@ -7,7 +7,7 @@ from earmark.core.arrays import Array
 from earmark.core.sample import Sample
 
 MODEL = None
-_MATCHING = Matching(span=9, lead=1, floor=16, ceiling=60)
+_MATCHING = Matching(span=9, lead=1, floor=14, ceiling=30)
 
 
 def fingerprint(chart: Chart) -> Array:

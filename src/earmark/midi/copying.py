@@ -9,7 +9,7 @@ from earmark.midi.piece import Piece, some_pitched
 from earmark.midi.timebase import seconds
 
 MODEL = None
-_MATCHING = Matching(span=6, lead=2, floor=16, ceiling=40)
+_MATCHING = Matching(span=6, lead=2, floor=16, ceiling=25)
 # These edges lie between the usual note lengths and their ratios, so that rounding to another resolution crosses none.
 _CHORD_QUARTERS = 0.104
 _RATIO_EDGES = np.array([1 / 4.9, 1 / 2.45, 1 / 1.22, 1.22, 2.45, 4.9])
