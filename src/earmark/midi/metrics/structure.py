@@ -1,0 +1,134 @@
+"""How much of a piece its best-repeated segment explains: the fitness of Müller's scape plot, from notes."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from earmark.core.arrays import Array, count_table, unit_rows
+from earmark.core.errors import Undefined
+from earmark.core.item import feature
+from earmark.core.registry import metric
+from earmark.midi.features import pitch_classes
+from earmark.midi.piece import Piece, last_end, some_pitched
+from earmark.midi.timebase import seconds
+
+MAX_BEATS = 2**15
+_PART_BEATS = 1024
+"""Cost is quadratic within a part, so a longer piece is cut into equal ones."""
+_STRIDE = 4
+_LENGTHS = (2, 3, *(beats << octave for octave in range(8) for beats in (4, 5, 6, 7)))
+_BAND_SECONDS = (3, 8, 15)
+# Scores are whole numbers, so that float noise decides no tie. Their low bits count the repeats.
+_COSINE_STEPS = 1024
+_POINTS = 256
+_COUNT = 1024
+
+_indicator = metric("midi", "structure", bounds=(0, 1), source="Wu and Yang 2020", varies_with="tempo")
+
+
+@_indicator
+def si_short(piece: Piece) -> float:
+    """Structureness at 3 to 8 s: the fitness of the best-repeated segment of that length.
+
+    Fitness is the harmonic mean of how closely a segment's repeats match it and how much of the piece they cover.
+    The original renders audio; this uses each quarter-note beat's chroma, so values are not comparable with its.
+    Repeats keep their key and length in beats. Segments start every 4 beats and last 2, 3, or 4 to 7 times a power
+    of two. Over 1,024 beats it is the mean of equal parts, and over 32,768 undefined.
+    """
+    return _structureness(piece, 0)
+
+
+@_indicator
+def si_mid(piece: Piece) -> float:
+    """Structureness at 8 to 15 s. Like `si_short`, it is from beat-level chroma, where the original renders audio."""
+    return _structureness(piece, 1)
+
+
+@_indicator
+def si_long(piece: Piece) -> float:
+    """Structureness from 15 s up. Like `si_short`, it is from beat-level chroma, where the original renders audio."""
+    return _structureness(piece, 2)
+
+
+def _structureness(piece: Piece, band: int) -> float:
+    by_part = _best_fitness(piece)[:, band]
+    if not (by_part >= 0).any():
+        raise Undefined(f"too short to repeat a segment of {_BAND_SECONDS[band]} s")
+    return float(by_part[by_part >= 0].mean())
+
+
+@feature
+def _best_fitness(piece: Piece) -> Array:
+    """A row for each part that has sound, and a column for each band; -1 where no segment fits twice."""
+    first = int(some_pitched(piece).start[0]) // piece.resolution
+    beats = -(-last_end(piece) // piece.resolution) - first
+    if beats > MAX_BEATS:
+        raise Undefined(f"too long: {beats:,} beats, and the limit is {MAX_BEATS:,}")
+    chroma = _chroma(piece, first, beats)
+    if not chroma.any():
+        raise Undefined("no note has any length")
+    times = seconds(piece, (first + np.arange(beats + 1)) * piece.resolution)
+    parts = -(-beats // _PART_BEATS)
+    edges = pairwise(beats * part // parts for part in range(parts + 1))
+    return np.array([_scape(chroma[low:high], times[low : high + 1]) for low, high in edges if chroma[low:high].any()])
+
+
+def _chroma(piece: Piece, first: int, beats: int) -> Array:
+    """The ticks for which each pitch class sounds in each beat."""
+    notes, classes, shape = some_pitched(piece), pitch_classes(piece), (beats + 2, 12)
+    change = np.zeros(shape)
+    for ticks, sign in ((notes.start, 1), (notes.end, -1)):
+        beat, offset = np.divmod(ticks - first * piece.resolution, piece.resolution)
+        change += sign * count_table(beat, classes, shape, piece.resolution - offset)
+        change += sign * count_table(beat + 1, classes, shape, offset)
+    return change.cumsum(axis=0)[:beats]
+
+
+def _similarity(chroma: Array) -> Array:
+    """Points for each pair of beats: the most alike quarter score 0 to 1, the rest -2, and two rests 0."""
+    unit, rests = unit_rows(chroma), np.flatnonzero(~chroma.any(axis=1))
+    cosine = (_COSINE_STEPS * unit @ unit.T + 0.5).astype(np.intp)
+    at_most = np.bincount(cosine.ravel()).cumsum()
+    sounding_pairs = (len(chroma) - len(rests)) ** 2
+    cut = min(int(at_most.searchsorted(cosine.size - sounding_pairs // 4)), _COSINE_STEPS - 1)
+    above = np.arange(_COSINE_STEPS + 1) - cut
+    points = np.where(above > 0, above * _POINTS // (_COSINE_STEPS - cut), -2 * _POINTS).astype(np.int32)[cosine]
+    points[np.ix_(rests, rests)] = 0
+    np.fill_diagonal(points, _POINTS)
+    return points
+
+
+def _scape(chroma: Array, times: Array) -> Array:
+    """The best fitness in each band."""
+    beats = len(chroma)
+    # Rows one longer than the matrix's turn its diagonals into columns, along which sums run.
+    skewed = np.zeros((beats + 1, beats + 2), np.int32)
+    sums = skewed.reshape(-1)[: (beats + 1) ** 2].reshape(beats + 1, beats + 1)
+    sums[1:, 1:] = _similarity(chroma) * _COUNT
+    skewed.cumsum(axis=0, out=skewed)
+    before = sums[:, ::_STRIDE] + 1
+    best = np.full(len(_BAND_SECONDS) + 1, -1.0)
+    for length in _LENGTHS:
+        if 2 * length > beats:
+            break
+        duration = times[length::_STRIDE] - times[:-length:_STRIDE]
+        band = np.searchsorted(_BAND_SECONDS, duration + 1e-6)
+        if band.any():
+            total = _best_family(sums[length:, length::_STRIDE] - before[:-length, : len(band)], length)
+            count = -total % _COUNT
+            score = ((total + count) / (_COUNT * _POINTS) - length) / (count * length)
+            coverage = (count - 1) * length / beats
+            np.maximum.at(best, band, 2 * score * coverage / np.maximum(score + coverage, 1e-12))
+    return best[1:]
+
+
+def _best_family(gains: Array, length: int) -> Array:
+    """For each column, the greatest sum of rows that lie at least `length` apart. `gains` is overwritten."""
+    reached = np.zeros_like(gains[0])
+    for low in range(0, len(gains), length):
+        block = gains[low : low + length]
+        if low:
+            block += gains[low - length : low - length + len(block)]
+        np.maximum(block[0], reached, out=block[0])
+        reached = np.maximum.accumulate(block, out=block)[-1]
+    return reached
