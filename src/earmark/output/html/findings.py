@@ -1,0 +1,129 @@
+"""What a page says in words: what stands out, and what is missing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from earmark.output.html.profile import stands_out
+from earmark.output.html.run import Json, Run
+from earmark.output.wording import counted, first_sentence, number, span
+
+_METRICS_SHOWN = 3
+
+
+class Finding(NamedTuple):
+    tone: str
+    lead: str
+    detail: str
+
+
+class Listing(NamedTuple):
+    title: str
+    rows: list[tuple[str, str]]
+    tone: str = ""
+
+
+def highlights(run: Run) -> Iterator[Finding]:
+    report, columns = run.report, list(run.columns.values())
+    if copies := copied(report):
+        lead = f"{len(copies):,} of {counted(len(run.items), 'item')} may copy the training set"
+        yield Finding("bad", lead, f"The closest is {copies[0]['id']}, to {copies[0]['copy']['source']}.")
+    striking = sorted(filter(stands_out, columns), key=lambda c: (-round(stands_out(c), 2), -c.oddness.mean()))
+    # Metrics of one family tend to move together, so each family speaks once before any speaks twice.
+    turns = [sum(c.declared["family"] == d.declared["family"] for d in striking[:at]) for at, c in enumerate(striking)]
+    striking = [striking[at] for at in sorted(range(len(striking)), key=turns.__getitem__)]
+    for column in striking[:_METRICS_SHOWN]:
+        assert column.shares
+        side = "below" if column.shares[0] > column.shares[2] else "above"
+        against = f", against {span(column.human)}" if column.human else ""
+        yield Finding(
+            "odd",
+            f"{column.name} is {side} the human range in {stands_out(column):.0%} of items",
+            f"{first_sentence(column.declared['definition'])}: median {number(column.median)}{against}.",
+        )
+    if more := [column.name for column in striking[_METRICS_SHOWN:]]:
+        names = ", ".join(more[:6]) + (f" and {len(more) - 6} more" if len(more) > 6 else "")
+        yield Finding("odd", f"{counted(len(more), 'more metric')} often outside the range", f"{names}.")
+    if columns and not any(column.shares for column in columns):
+        yield Finding("plain", "No human range to read these against", "`--ref` or `--calibration` adds one.")
+    elif columns and not striking:
+        lead = "No metric clearly leaves the human range"
+        yield Finding("good", lead, "A tenth of human work lies on each side of it, too.")
+    for column in columns:
+        ci, unit = column.summary["ci"], column.declared["unit"]
+        if column.declared["direction"] == "zero" and ci and ci[0] * ci[1] > 0 and column not in striking:
+            lead = f"{column.name} is off zero, at {number(column.summary['mean'])} {unit}".strip()
+            yield Finding("odd", lead, f"Its 95% interval is {span(ci)}.")
+    if len(run.items) > 3 and (odd := run.unusual(1)[0]).reasons:
+        values = ", ".join(f"{column.name} {number(value)}" for column, value, _ in odd.reasons)
+        yield Finding("plain", f"The most unusual item is {odd.item['id']}", f"It has {values}.")
+    if report["problems"]:
+        first = report["problems"][0]
+        yield Finding("bad", counted(len(report["problems"]), "problem"), f"{first['path']}: {first['message']}")
+    if 0 < (songs := len({item.get("song", item["id"]) for item in run.items})) < 20:
+        yield Finding("plain", f"Only {counted(songs, 'song')}", "Below about 20, intervals are too narrow.")
+
+
+def copied(report: Json) -> list[Json]:
+    flagged = [item for item in report["items"] if (item.get("copy") or {}).get("flagged")]
+    return sorted(flagged, key=lambda item: -item["copy"]["score"])
+
+
+def copying(report: Json) -> Listing:
+    check, copies = report["copying"], copied(report)
+    if "reason" in check:
+        return Listing("Copying was not checked", [("Why", check["reason"])])
+    rows = [("Rule", f"{check['rule']} (threshold {number(check['threshold'])})")]
+    for item in copies:
+        copy = item["copy"]
+        where = ""
+        if copy.get("start") is not None:
+            here, there = ([copy[side + end] for end in ("start", "end")] for side in ("", "source_"))
+            where = f"; {span(here)} here is {span(there)} there"
+        share = "" if copy.get("share") is None else f", {copy['share']:.0%} of it"
+        rows.append((item["id"], f"resembles {copy['source']}{share}, with a score of {number(copy['score'])}{where}"))
+    title = f"{len(copies):,} of {counted(check['checked'], 'item')} flagged"
+    return Listing(f"{title}, against {counted(check['train_items'], 'training item')}", rows, "bad" * bool(copies))
+
+
+def caveats(report: Json) -> list[Listing]:
+    """Problems, undefined values and notes."""
+    names = defaultdict(list)
+    lacking = {name: entry.get("missing", {}) for name, entry in report["summary"].items()} | report["sets_left_out"]
+    for name, reasons in lacking.items():
+        for reason, count in reasons.items():
+            names[f"{reason} ({counted(count, 'item')})"].append(name)
+    for name, reason in report["sets_missing"].items():
+        names[f"{reason} (the set)"].append(name)
+    counts = Counter(note for item in report["items"] for note in item.get("notes", ()))
+    owner = {note: item["id"] for item in report["items"] for note in item.get("notes", ())}
+    notes = [(owner[note] if count == 1 else counted(count, "item"), note) for note, count in counts.most_common()]
+    undefined = [(reason, ", ".join(affected)) for reason, affected in names.items()]
+    listings = _problems(report), Listing("Undefined values", undefined), Listing("Notes", notes)
+    return [listing for listing in listings if listing.rows]
+
+
+def audit_highlights(audit: Json) -> Iterator[Finding]:
+    corpus = audit["corpus"]
+    detail = counted(corpus["evaluations"], "evaluation") + "."
+    detail += f" Calibration: {corpus['calibration']}." if corpus["calibration"] else ""
+    yield Finding("plain", f"{counted(corpus['songs'], 'song')} of {corpus['name']}", detail)
+    gamed = dict.fromkeys(cell["metric"] for cell in audit["matrix"] if cell["effect"] == "rewards")
+    if gamed:
+        yield Finding("odd", f"Some fault improves {counted(len(gamed), 'metric')}", f"{', '.join(gamed)}.")
+    if failed := dict.fromkeys(row["metric"] for row in audit["controls"] if not row["passed"]):
+        yield Finding("bad", f"{counted(len(failed), 'metric')} failed a control", f"{', '.join(failed)}.")
+    elif audit["controls"]:
+        controls = dict.fromkeys(row["control"] for row in audit["controls"])
+        yield Finding("good", "Every control passed", f"{', '.join(controls)}.")
+
+
+def audit_caveats(audit: Json) -> list[Listing]:
+    rows = [(row["name"], f"{counted(row['variants'], 'variant')}: {row['reason']}") for row in audit["excluded"]]
+    listings = _problems(audit), Listing("Left out", [*rows, *audit["not_audited"].items()])
+    return [listing for listing in listings if listing.rows]
+
+
+def _problems(document: Json) -> Listing:
+    rows = [(problem["path"], problem["message"]) for problem in document["problems"]]
+    return Listing(counted(len(rows), "problem"), rows, "bad")

@@ -1,0 +1,132 @@
+"""Small plots, one for each metric or test, and the audit's matrix."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from earmark.output.html.run import Column, Json, by_family
+from earmark.output.html.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg, shortened
+from earmark.output.wording import EFFECT_MARKS, marks, number, span
+
+_WIDTH = 200
+_BINS = 24
+_EFFECTS = {"detects": GREEN, "rewards": RED, "rises": BLUE, "falls": BLUE}
+_VERDICTS = {"supported": GREEN, "contradicted": RED}
+
+
+def _titled(name: str, declared: Json, height: float, width: float = _WIDTH) -> Svg:
+    svg, label = Svg(width, height, name), shortened(name, 28) + marks(declared)
+    svg.text(0, 12, label, INK, 11.5, font_weight=700)
+    if len(label) + len(declared["unit"]) < 30:
+        svg.text(width, 12, declared["unit"], MUTED, 10, "end")
+    return svg
+
+
+def distribution(series: Sequence[tuple[Column, str]]) -> Svg:
+    """Histograms of one metric, each in its colour and as shares of its own items."""
+    first, top, base = series[0][0], 22, 84
+    svg = _titled(first.name, first.declared, base + 20)
+    ends = [end for column, _ in series for end in column.extent] + [*(first.human or ())]
+    low, high = Scale.around(ends, 0, 1, margin=0)[:2]
+    known = [column.values[~np.isnan(column.values)] for column, _ in series]
+    if high - low < 1e6 and all((values == values.round()).all() for values in known):
+        step = np.ceil((high - low + 1) / _BINS)
+        edges = np.arange(np.ceil(low) - 0.5, np.floor(high) + step, step)
+    else:
+        edges = np.linspace(low, high, min(_BINS, 8 + max(map(len, known)) // 5) + 1)
+    x = Scale(edges[0], edges[-1], 8, _WIDTH - 8)
+    if first.human:
+        svg.rect(x(first.human[0]) - 1.5, top - 3, x(first.human[1]) + 1.5, base, BAND)
+    shares = [np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values) for values in known]
+    y = Scale(0, np.max(shares), base, top)
+    for (_, colour), share in zip(series, shares, strict=True):
+        if len(series) == 1:
+            bars = zip(x(edges[:-1]).tolist(), x(edges[1:]).tolist(), y(share).tolist(), strict=True)
+            steps = (
+                f"M{a + 0.5:.1f} {base}V{min(c, base - 1):.1f}H{b - 0.5:.1f}V{base}" for a, b, c in bars if c < base
+            )
+            svg.path("".join(steps), "none", fill=colour, fill_opacity=0.8)
+        else:
+            outline = x(edges.repeat(2)).tolist(), [base, *y(share.repeat(2)).tolist(), base]
+            svg.curve(*outline, colour, 1.3, fill=colour, fill_opacity=0.08)
+    svg.x_axis(x, base)
+    return svg
+
+
+def intervals(name: str, declared: Json, rows: Sequence[tuple[str, str, Json]], reference: Json | None) -> Svg:
+    """For each (system, colour, estimate), the mean and its interval, over the reference's."""
+    base, width = 26 + 16 * len(rows), 250
+    svg = _titled(name, declared, base + 20, width)
+    estimates = [estimate for _, _, estimate in rows] + ([reference] if reference else [])
+    ends = [end for estimate in estimates for end in (estimate.get("mean"), *(estimate.get("ci") or ()))]
+    left = 12 + 5.6 * max(len(shortened(system, 16)) for system, _, _ in rows)
+    x = Scale.around(ends, left, width - 10, 0.1)
+    if reference and reference.get("mean") is not None:
+        if reference.get("ci"):
+            svg.rect(x(reference["ci"][0]), 20, x(reference["ci"][1]), base, BAND)
+        svg.down([x(reference["mean"])], 20, base, GREEN, 1.2)
+    for place, (system, colour, estimate) in enumerate(rows):
+        y = 31 + 16 * place
+        svg.text(0, y + 3.5, shortened(system, 16), MUTED, 10.5)
+        if estimate.get("ci"):
+            svg.across([(*map(x, estimate["ci"]), y)], colour, 2, stroke_linecap="round")
+        if estimate.get("mean") is not None:
+            svg.dot(x(estimate["mean"]), y, 3.6, colour, stroke=PAPER)
+    svg.x_axis(x, base, 3)
+    return svg
+
+
+def dose_curve(test: Json, audit: Json) -> Svg:
+    base, colour = 122, _VERDICTS.get(test["verdict"], ORANGE)
+    svg = _titled(test["metric"], audit["metrics"][test["metric"]], base + 20)
+    svg.text(0, 27, f"under {shortened(test['corruption'], 18)}", MUTED, 10.5)
+    svg.text(_WIDTH, 27, test["verdict"], colour, 10.5, "end", font_weight=700)
+    doses = ["none", *audit["corruptions"][test["corruption"]]["doses"]]
+    x, y = Scale(0, len(doses) - 1, 52, _WIDTH - 14), Scale.around(test["curve"], base, 38, 0.12)
+    points = [(x(place), y(value)) for place, value in enumerate(test["curve"]) if value is not None]
+    if points:
+        svg.y_axis(y, 38, _WIDTH)
+    else:
+        svg.text(_WIDTH / 2 + 19, 84, "no values", MUTED, 11, "middle")
+    svg.across([(38, _WIDTH, base)], MUTED, 0.6)
+    svg.curve([point[0] for point in points], [point[1] for point in points], colour, 2)
+    for point in points:
+        svg.dot(*point, 3.6, colour, stroke=PAPER)
+    for place, dose in enumerate(doses):
+        svg.text(x(place), base + 14, shortened(str(dose), 8), MUTED, 10, "middle")
+    return svg
+
+
+def matrix(audit: Json) -> Svg:
+    """Every metric under every fault. A cell is as strong as its correlation with the dose."""
+    metrics: Mapping[str, Json] = audit["metrics"]
+    cells = {(cell["metric"], cell["corruption"]): cell for cell in audit["matrix"]}
+    audited, faults = {name for name, _ in cells}, list(audit["corruptions"])
+    left, pitch, y = 200, max(34, min(84, 760 // max(len(faults), 1))), 76.0
+    svg = Svg(max(left + pitch * len(faults) + 50, 480), 0, "Every metric under every fault")
+    for place, fault in enumerate(faults):
+        x = left + pitch * (place + 0.5) - 10
+        svg.text(x, y + 10, shortened(fault, 20), transform=f"rotate(-40 {x} {y + 10})")
+    names = [name for name in by_family(metrics) if name in audited]
+    for family, members in groupby(names, lambda name: metrics[name]["family"]):
+        svg.text(0, y + 14, shortened(family, 24).upper(), MUTED, 9.5, font_weight=700, letter_spacing=0.8)
+        y += 20
+        for name in members:
+            svg.text(0, y + 14, shortened(name, 30) + marks(metrics[name]))
+            for place, fault in enumerate(faults):
+                _cell(svg, cells[name, fault], left + pitch * place, y, pitch)
+            y += 21
+    key = [("✓ detects", GREEN), ("✗ rewards", RED), ("+ rises, - falls", BLUE), ("· blind, ? unclear", RULE)]
+    svg.key(0, y + 22, key)
+    return svg
+
+
+def _cell(svg: Svg, cell: Json, x: float, y: float, pitch: float) -> None:
+    colour, box = _EFFECTS.get(cell["effect"]), (x + 1, y + 1, x + pitch - 1, y + 20)
+    strength = 0.12 + (0.3 if colour == BLUE else 0.5) * abs(cell["dose_rho"] or 0) if colour else 0.35
+    outline = {"stroke": INK, "stroke_width": 1.3} if cell["declared"] else {}
+    svg.rect(*box, colour or RULE, rx=3, fill_opacity=round(strength, 2), **outline)
+    svg.text(x + pitch / 2, y + 15, EFFECT_MARKS[cell["effect"]], INK if colour else MUTED, 12, "middle")
+    numbers = f"dose rho {number(cell['dose_rho'])} ({span(cell['dose_ci'])}), contrast {number(cell['contrast'])}"
+    svg.tip(*box, f"{cell['metric']} under {cell['corruption']}: {cell['effect']}; {numbers}")
