@@ -18,7 +18,7 @@ PLUGIN = """
 import earmark
 
 @earmark.metric("midi", direction="higher")
-def density(piece):
+def note_count(piece):
     return len(piece.start)
 
 @earmark.corruption("midi", doses=(0.9, 0.7, 0.5))
@@ -40,6 +40,26 @@ def test_the_engine_can_fail():
     assert verdict_on(lambda piece: 0.1) == ("contradicted", "blind", [])
     assert verdict_on(lambda piece: len(piece.start), "lower") == ("contradicted", "rewards", [])
     assert verdict_on(lambda piece: (piece.end - piece.start).sum()) == ("inconclusive", "detects", ["resolution"])
+
+
+def test_verdicts_do_not_depend_on_scale():
+    assert verdict_on(lambda piece: 1e-20 * len(piece.start)) == ("supported", "detects", [])
+    assert verdict_on(lambda piece: 1e-20 * len(piece.start) / piece.resolution)[2] == ["resolution"]
+
+
+def test_careless_declarations_spoil_no_verdict():
+    @earmark.corruption("midi", np.arange(1, 4))
+    def in_place(piece, dose):
+        piece.pitch[:] -= dose
+        return piece
+
+    earmark.metric("midi", name="height", direction="higher")(lambda piece: piece.pitch.mean())
+    earmark.control("midi", name="broken")(lambda piece: 1 / 0)
+    (test,) = earmark.audit(PIECES, only="height", corruptions=[in_place], jobs=1).tests
+    assert (test["contrast"], test["reason"]) == (pytest.approx(-3), "it fails the broken control")
+    earmark.metric("midi", name="height", direction="higher", catches="droped_notes")(lambda piece: 0)
+    with pytest.raises(earmark.UsageError, match="did you mean 'dropped_notes'"):
+        earmark.audit(PIECES, only="height")
 
 
 def test_noise_is_almost_never_supported():
@@ -70,7 +90,7 @@ def test_a_plugin_runs_on_workers_with_the_same_result(example, tmp_path, capsys
         "--plugin",
         tmp_path / "my_audit_plugin.py",
         "--only",
-        "density,pd",
+        "note_count,pd",
     )
     results = []
     for jobs in (1, 2):
@@ -78,7 +98,7 @@ def test_a_plugin_runs_on_workers_with_the_same_result(example, tmp_path, capsys
         results.append(run_json(capsys, *command, "--replicates", 2, "--jobs", jobs))
     assert results[0] == results[1]
     verdicts = {(test["corruption"], test["metric"]): test["verdict"] for test in results[0][1]["tests"]}
-    assert (verdicts["cut_short", "density"], verdicts["wrong_notes", "density"]) == ("supported", "contradicted")
+    assert (verdicts["cut_short", "note_count"], verdicts["wrong_notes", "note_count"]) == ("supported", "contradicted")
 
 
 @pytest.mark.parametrize(

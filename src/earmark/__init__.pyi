@@ -2,10 +2,14 @@ from . import audio as audio
 from . import chart as chart
 from . import midi as midi
 from . import smg as smg
+from .analysis.distances import kernel_distance as kernel_distance
+from .analysis.distances import neighbourhoods as neighbourhoods
 from .analysis.frechet import frechet_distance as frechet_distance
 from .api.auditing import Audit as Audit
 from .api.auditing import audit as audit
 from .api.calibration import calibrate as calibrate
+from .api.comparison import Comparison as Comparison
+from .api.comparison import compare as compare
 from .api.evaluation import evaluate as evaluate
 from .api.report import Report as Report
 from .api.scorer import Scorer as Scorer

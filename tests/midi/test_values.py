@@ -13,7 +13,7 @@ from earmark.midi.chords import dp, viterbi, vocabulary
 from earmark.midi.theory import SCALES
 
 CASES = json.loads((MIDI_CASES / "expected.json").read_text())
-IN_SECONDS = {"mean_ioi", "note_overlap", "note_overlap_matched"}
+IN_SECONDS = {"mean_ioi", "note_overlap", "note_overlap_matched", "si_short", "si_mid", "si_long"}
 
 
 def random_piece(seed, notes=40, resolution=12, meters=()):

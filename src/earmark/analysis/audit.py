@@ -1,6 +1,6 @@
 """From the values of an audit's variants to its verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,12 @@ class Table(NamedTuple):
     songs: Sequence[str]
     metrics: Sequence[Metric]
 
+    @property
+    def scales(self) -> Array:
+        """Each metric's size, against which a difference is told from float noise."""
+        bounds = [max(abs(bound or 0) for bound in metric.bounds) for metric in self.metrics]
+        return np.maximum(np.nanmax(np.abs(self.values), axis=(0, 1)), np.minimum(bounds, 1))
+
 
 def is_declared(metric: Metric, fault: Corruption) -> bool:
     """A user's metric that names no fault is tested on all, and a user's fault on all metrics with a direction."""
@@ -30,12 +36,17 @@ def is_declared(metric: Metric, fault: Corruption) -> bool:
     return metric.direction is not None and (fault.name in metric.catches or everything)
 
 
-def judge(design: Design, tables: Sequence[Table]) -> dict[str, Any]:
+def judge(design: Design, tables: Sequence[Table], crashed: Collection[str]) -> dict[str, Any]:
     """An audit's `level`, `tests`, `controls` and `matrix`."""
     metrics = [metric for table in tables for metric in table.metrics]
     declared = sum(is_declared(metric, fault) for metric in metrics for fault in design.corruptions)
     level = 1 - 0.05 / max(declared, 1)
-    controls = [row for table in tables for control in design.controls for row in _check(design, control, table)]
+    controls = [
+        row
+        for table in tables
+        for control in design.controls
+        for row in _check(design, control, table, control.name in crashed)
+    ]
     failed = {row["metric"]: row["control"] for row in controls if row["passed"] is False}
     matrix = [
         cell for fault in design.corruptions for table in tables for cell in _cells(design, fault, table, level, failed)
@@ -44,17 +55,18 @@ def judge(design: Design, tables: Sequence[Table]) -> dict[str, Any]:
     return {"level": level, "tests": tests, "controls": controls, "matrix": matrix}
 
 
-def _check(design: Design, control: Control, table: Table) -> list[dict[str, Any]]:
+def _check(design: Design, control: Control, table: Table, crashed: bool) -> list[dict[str, Any]]:
     rows = []
     changed = table.values[:, design.conditions[control.name, None]]
+    scales = table.scales
     made = ~np.isnan(changed).all(axis=1)
     for column, metric in enumerate(table.metrics):
         before, after = table.values[made, 0, column], changed[made, column]
-        if not control.covers(metric) or (np.isnan(before) & np.isnan(after)).all():
+        if not control.covers(metric) or (not crashed and (np.isnan(before) & np.isnan(after)).all()):
             continue
         both = ~np.isnan(before) & ~np.isnan(after)
         difference = np.abs(after - before)[both]
-        within = (difference <= control.tolerance * np.maximum(np.abs(before[both]), 1)).all()
+        within = not crashed and (difference <= control.tolerance * scales[column]).all()
         rows.append(
             {
                 "control": control.name,
@@ -73,13 +85,17 @@ def _cells(
     matched = next((control for control in design.controls if control.name == fault.control), None)
     curves, baselines = np.empty_like(raw), np.empty_like(raw[:, 0])
     for column, metric in enumerate(table.metrics):
-        row = design.conditions[matched.name, None] if matched and matched.covers(metric) else 0
+        row = (
+            design.conditions[matched.name, None]
+            if matched and matched.covers(metric) and metric.name not in failed
+            else 0
+        )
         curves[..., column] = oriented(raw[..., column], metric.direction)
         baselines[:, column] = oriented(table.values[:, row, column], metric.direction)
 
     usable = ~np.isnan(curves).any(axis=1) & ~np.isnan(baselines)
     # Averaging replicates leaves float noise, which must not count as an effect.
-    noise = 1e-9 * np.maximum(np.abs(curves).max(axis=1), 1e-3)
+    noise = 1e-11 * table.scales[None]
     contrast = curves[:, 1 + int(np.argmax(fault.severities))] - baselines
     measures = [
         _spearman(curves, (0, *fault.severities), noise),

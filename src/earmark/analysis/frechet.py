@@ -10,10 +10,8 @@ from numpy.typing import ArrayLike
 
 from earmark.core.arrays import Array
 from earmark.core.errors import Undefined
-from earmark.core.item import feature
-from earmark.core.sample import Sample
 
-_ROWS_A_BLOCK = 4096
+ROWS_A_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +26,7 @@ class Gaussian:
     def fit(cls, vectors: ArrayLike) -> "Gaussian":
         """The Gaussian of a matrix's rows, with the divisor n - 1."""
         matrix = np.asarray(vectors)
-        return cls.of_blocks(lambda: (matrix[at : at + _ROWS_A_BLOCK] for at in range(0, len(matrix), _ROWS_A_BLOCK)))
+        return cls.of_blocks(lambda: (matrix[at : at + ROWS_A_BLOCK] for at in range(0, len(matrix), ROWS_A_BLOCK)))
 
     @classmethod
     def of_blocks(cls, blocks: Callable[[], Iterable[Array]]) -> "Gaussian":
@@ -83,14 +81,4 @@ def _trace_of_root(a: Gaussian, b: Gaussian) -> float:
             # The root of an eigenvalue near zero has lost half its digits, which singular values keep.
             if squares[0] > 1e-13 * squares[-1]:
                 return float(np.sqrt(squares).sum())
-    return float(np.linalg.svdvals(a.root @ b.root.T).sum())
-
-
-@feature
-def gaussian_of(sample: Sample) -> Gaussian:
-    """The Gaussian of all the rows of all the items."""
-    return Gaussian(*sample.moments) if sample.moments else Gaussian.of_blocks(lambda: sample.blocks(_ROWS_A_BLOCK))
-
-
-def frechet_of_samples(generated: Sample, reference: Sample) -> float:
-    return frechet_distance(gaussian_of(generated), gaussian_of(reference))
+    return float(np.linalg.svdvals(a.root @ b.root.T).sum()) if len(a.root) and len(b.root) else 0.0

@@ -11,9 +11,9 @@ from earmark.run.score import as_number
 
 
 def set_values(plan: Plan, generated: Results, reference: Results | None) -> dict[str, dict[str, Any]]:
-    """A report's `sets`, with their reasons and sizes."""
+    """A report's `sets`, with their reasons and sizes. Items gain their own distances from the reference."""
     values: dict[str, float | None] = {}
-    missing, sizes, left_out = {}, {}, {}
+    missing, sizes, left_out, details = {}, {}, {}, {}
     for metric in plan.metrics:
         if metric.scope != "set":
             continue
@@ -26,11 +26,23 @@ def set_values(plan: Plan, generated: Results, reference: Results | None) -> dic
             if reasons := generated.lacking[metric.statistic_name]:
                 left_out[metric.name] = dict(sorted(reasons.items())[:3])
             values[metric.name] = as_number(with_settings(metric.function, plan.settings)(*samples))
+            if metric.details:
+                details[metric.name] = metric.details(*samples)
+            if metric.each:
+                of_item = dict(zip(samples[0].ids, metric.each(*samples), strict=True))
+                for item in (item for item in generated.items if item["id"] in of_item):
+                    item.setdefault("frechet", {})[metric.name] = of_item[item["id"]]
         except Undefined as reason:
             missing[metric.name] = str(reason)
         except Exception as error:  # A fault in one metric costs only that value.
             missing[metric.name] = f"{metric.name} failed: {explain(error)}"
-    return {"sets": values, "sets_missing": missing, "set_sizes": sizes, "sets_left_out": left_out}
+    return {
+        "sets": values,
+        "sets_missing": missing,
+        "set_sizes": sizes,
+        "sets_left_out": left_out,
+        "set_details": details,
+    }
 
 
 def samples_for(metric: Metric, plan: Plan, generated: Results, reference: Results | None) -> list[Sample]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from earmark.analysis.bootstrap import SongTotals, interval, resampled_means
 from earmark.core.arrays import Array
+from earmark.core.calibration import Band
 
 Items = Sequence[Mapping[str, Any]]
 
@@ -50,3 +51,13 @@ def summarise(items: Items, names: Sequence[str]) -> dict[str, dict[str, Any]]:
             reasons = Counter(item["missing"][name] for item in items if name in item["missing"])
             summary[name]["missing"] = dict(reasons.most_common(3))
     return summary
+
+
+def with_ranges(items: Items, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """`summarise` for the metrics that have values, with their medians and 10th to 90th percentiles."""
+    ranges = {}
+    for column, (name, entry) in zip(value_table(items, names).T, summarise(items, names).items(), strict=True):
+        if entry["n"]:
+            band = Band.of(column[~np.isnan(column)])
+            ranges[name] = entry | {"range": [band.low, band.high], "median": band.median}
+    return ranges

@@ -15,14 +15,14 @@ from earmark.api.calibration import fit_corpus
 from earmark.api.document import Document
 from earmark.core.corruption import CONTROLS, CORRUPTIONS, Corruption
 from earmark.core.errors import Undefined, UsageError
-from earmark.core.metric import with_settings
+from earmark.core.metric import option_names, with_settings
 from earmark.core.sample import Sample, Shelf, Stored
 from earmark.core.settings import Settings, names_in, unknown
 from earmark.core.threads import one_blas_thread
 from earmark.kinds import load_corruptions
 from earmark.run.inputs import Inputs, gather
 from earmark.run.jobs import Job
-from earmark.run.plan import make_plan
+from earmark.run.plan import Plan, make_plan
 from earmark.run.plugins import load_plugins
 from earmark.run.results import problem_list, song_of
 from earmark.run.runner import Runner
@@ -96,16 +96,22 @@ def audit(
     load_plugins(plugin)
     options, runner = Settings.of(**settings), Runner(jobs, progress)
     inputs = gather(corpus, kind=kind, manifest=manifest, song_pattern=song_pattern)
-    given = inputs.given(options) | {"ref", "pairs", "reference set"}
+    given = inputs.given(options) | {"ref", "pairs", "reference set", "sets"}
     faults, plan = _chosen(inputs.kind.name, corruptions), make_plan(inputs.kind, options, only, given)
 
-    fits = options.calibration is None and plan.settings.calibration is not None
+    _check_names(plan, faults)
+
+    users = [*(metric.options for metric in plan.runnable), *(option_names(fault.function) for fault in faults)]
+    fits = options.calibration is None and any("calibration" in names for names in users)
     audited_jobs, other_jobs = _split(inputs, songs, fits, seed)
     about: dict[str, Any] = {"name": name or inputs.name, "calibration": None}
     if fits:
-        about["calibration"] = "the built-in one, since the other songs are too few to fit"
-        with suppress(UsageError):
+        try:
             fitted = fit_corpus(inputs.kind, other_jobs, [], options, runner, about["name"])
+        except UsageError:
+            about["calibration"] = "the built-in one, since the corpus is too small to fit one"
+            audited_jobs = _split(inputs, songs, False, seed)[0]
+        else:
             plan = make_plan(inputs.kind, replace(options, calibration=fitted), only, given)
             about["calibration"] = f"fitted on {fitted.corpus['songs']} other songs"
             inputs.problems += [Problem(**problem) for problem in fitted.problems]
@@ -133,8 +139,12 @@ def audit(
             np.stack([item.values for _, item in results]), item_songs, [m for m in plan.metrics if m.scope != "set"]
         )
         tables = [_defined(table) for table in (by_item, _set_table(design, shelf, shelved, sorted(set(item_songs))))]
-        judged = judge(design, [table for table in tables if table.metrics])
+        judged = judge(
+            design, [table for table in tables if table.metrics], {name for _, item in results for name in item.crashed}
+        )
     covered = {metric.name for table in tables for metric in table.metrics}
+    if not covered:
+        raise UsageError("no chosen metric has a value on this corpus; `earmark eval` gives the reasons")
     excluded = sum((item.excluded for _, item in results), Counter())
     about |= {
         "songs": len(set(item_songs)),
@@ -172,6 +182,22 @@ def _chosen(kind: str, names: str | Iterable[str] | None) -> tuple[Corruption, .
     if strangers := sorted(wanted - known.keys()):
         raise UsageError(unknown(f"{kind} corruption", strangers[0], known) + f" (choose from {', '.join(known)})")
     return tuple(fault for name, fault in known.items() if name in wanted)
+
+
+def _check_names(plan: Plan, faults: Sequence[Corruption]) -> None:
+    """A misspelt name in a declaration would silently drop a test."""
+    kind = plan.kind.name
+    named = [(m.name, "corruption", name, CORRUPTIONS[kind].keys()) for m in plan.metrics for name in m.catches]
+    controls = [
+        *((m.name, name) for m in plan.metrics for name in m.varies_with),
+        *((f.name, f.control) for f in faults),
+    ]
+    for owner, what, name, known in [
+        *named,
+        *((owner, "control", name, CONTROLS[kind].keys()) for owner, name in controls),
+    ]:
+        if name not in known:
+            raise UsageError(f"{owner} names an {unknown(what, name, known)}")
 
 
 def _split(inputs: Inputs, count: int | None, fits: bool, seed: int) -> tuple[list[Job], list[Job]]:

@@ -2,8 +2,11 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
+from html import escape
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -20,6 +23,9 @@ class Document:
     SCHEMA: ClassVar[int] = 1
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
+    open_item: Callable[..., Any] = staticmethod(lambda item_id, system=None: None)
+    """Reads an item again for a drawing. A result that was loaded from JSON cannot."""
+
     def to_dict(self) -> dict[str, Any]:
         """The JSON document, as plain lists and dicts."""
         return {"schema": self.SCHEMA, **{entry.name: getattr(self, entry.name) for entry in fields(self)}}
@@ -35,12 +41,35 @@ class Document:
             return frame
         return frame.astype({name: float for name in frame if frame[name].isna().all()}).set_index(frame.columns[0])
 
+    def to_markdown(self) -> str:
+        """The table for a paper, with the signature."""
+        from earmark.output import paper
+
+        return paper.markdown(self.to_dict())
+
+    def to_latex(self) -> str:
+        """The same table for LaTeX, with booktabs."""
+        from earmark.output import paper
+
+        return paper.latex(self.to_dict())
+
+    def to_html(self) -> str:
+        """The report as one page that works offline."""
+        from earmark.output import html
+
+        return html.page(self.to_dict(), self.open_item)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the result's files into a folder. Each replaces the old one whole, or not at all."""
+        from earmark.output import html
         from earmark.output.files import write_csv, write_json
 
         save_text(Path(folder) / "report.json", partial(write_json, self.to_dict()))
         save_text(Path(folder) / "items.csv", partial(write_csv, self._rows()))
+        texts = {"table.md": self.to_markdown(), "table.tex": self.to_latex(), "report.html": self.to_html()}
+        texts |= {f"figures/{name}": svg for name, svg in html.figures(self.to_dict()).items()}
+        for name, text in texts.items():
+            save_text(Path(folder) / name, methodcaller("write", text))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -60,6 +89,14 @@ class Document:
         from earmark.output.terminal import as_text
 
         return as_text(self)
+
+    def _repr_html_(self) -> str:
+        """A frame keeps the page's styles out of the notebook's."""
+        page = escape(self.to_html())
+        return f'<iframe sandbox="allow-scripts" style="width:100%;height:700px;border:0" srcdoc="{page}"></iframe>'
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
     def _rows(self) -> list[dict[str, Any]]:
         raise NotImplementedError

@@ -32,7 +32,7 @@ def save_statistics(
     """
     load_plugins(plugin)
     inputs = gather(reference, kind=kind)
-    whole = make_plan(inputs.kind, Settings.of(**settings), only, {"ref", "reference set"})
+    whole = make_plan(inputs.kind, Settings.of(**settings), only, {"ref", "reference set", "sets"})
     missing = {
         m.name: whole.unavailable[m.name]
         for m in whole.metrics

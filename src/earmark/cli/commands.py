@@ -22,6 +22,13 @@ def evaluate(options: Namespace) -> int:
     return 2 if not report.items else 1 if report.problems else 0
 
 
+def compare(options: Namespace) -> int:
+    result = earmark.compare(**_keywords(options))
+    _deliver(result, options)
+    reports = result.systems.values()
+    return 2 if not any(r["items"] for r in reports) else 1 if any(r["problems"] for r in reports) else 0
+
+
 def calibrate(options: Namespace) -> int:
     from earmark.output import terminal
 

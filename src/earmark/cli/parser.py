@@ -27,6 +27,12 @@ def build_parser() -> ArgumentParser:
     _add_output(evaluate)
     _add_run(evaluate)
 
+    compare = add("compare", commands.compare, "say what changed between systems, and whether it is real")
+    compare.add_argument("systems", nargs="+", metavar="SYSTEM", help="a folder for each; the first is the baseline")
+    _add_inputs(compare)
+    _add_output(compare)
+    _add_run(compare)
+
     calibrate = add("calibrate", commands.calibrate, "fit the human range of each metric on a corpus")
     calibrate.add_argument("corpus", help="a folder of human work")
     calibrate.add_argument("--out", metavar="FILE", required=True, help="the calibration file to write")
@@ -85,6 +91,7 @@ def build_parser() -> ArgumentParser:
 def _add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument("--ref", help="the reference file or folder; items pair by name")
     parser.add_argument("--ref-stats", metavar="FILE", help="the reference set, as saved by `earmark stats` or fadtk")
+    parser.add_argument("--train", metavar="DIR", help="the training set, to check each item for copying")
     _add_details(parser)
 
 
@@ -97,7 +104,9 @@ def _add_details(parser: ArgumentParser) -> None:
 
 def _add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
-    parser.add_argument("--out", metavar="DIR", help="save report.json and items.csv here")
+    parser.add_argument(
+        "--out", metavar="DIR", help="save report.html, report.json, items.csv, tables and figures here"
+    )
 
 
 def _add_plugin(parser: ArgumentParser) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from earmark.core.errors import UsageError
 from earmark.core.item import Function
 from earmark.core.metric import Metric, arity
@@ -25,7 +27,7 @@ class Corruption:
 
     @property
     def is_random(self) -> bool:
-        return arity(self.function) == 3
+        return sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in inspect.signature(self.function).parameters.values()) >= 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def corruption(
     doses: from mild to strong, unless `severities` ranks them.
     control: the harmless change that the strongest dose is contrasted with.
     """
-    ranked = tuple(severities or range(1, len(doses) + 1))
+    doses = np.asarray(doses).tolist()
+    ranked = tuple(range(1, len(doses) + 1) if severities is None else severities)
     if kind not in KIND_NAMES or len(ranked) != len(doses) or min(ranked, default=0) <= 0:
         raise UsageError(f"a corruption needs one of {', '.join(KIND_NAMES)}, and doses with a positive severity each")
 
@@ -93,8 +96,10 @@ def control(
 
     only: the metrics and families that should ignore it; by default, all but those that vary with it.
     moves_reference: the changed item is its own reference, as when both are transposed.
-    tolerance: the largest difference that passes, relative to the value where that is above 1.
+    tolerance: the largest difference that passes, as a share of the metric's largest value or bound.
     """
+    if kind not in KIND_NAMES:
+        raise UsageError(f"a control needs its kind, one of {', '.join(KIND_NAMES)}: @earmark.control('midi')")
 
     def declare(function: Function) -> Function:
         covered, definition = None if only is None else tuple(only), inspect.getdoc(function) or ""

@@ -1,7 +1,7 @@
 """A metric's declaration. Listings, docs, reports and the audit are all derived from it."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cache, partial
 from typing import Any, Literal, TypeAlias
@@ -34,6 +34,8 @@ class Metric:
     function: Callable[..., float]
     evidence: str = ""
     statistic: Callable[..., Array] | None = None
+    each: Callable[..., Iterable[float]] | None = None
+    details: Callable[..., dict[str, float]] | None = None
     model: Callable[[Settings], str] | None = None
     needs: tuple[str, ...] = ()
     catches: tuple[str, ...] = ()

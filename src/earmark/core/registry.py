@@ -28,6 +28,8 @@ def metric(
     source: str = "",
     evidence: str = "",
     statistic: Callable[..., Array] | None = None,
+    each: Callable[..., Iterable[float]] | None = None,
+    details: Callable[..., dict[str, float]] | None = None,
     model: Callable[[Settings], str] | None = None,
     needs: tuple[str, ...] = (),
     catches: str | Iterable[str] = (),
@@ -44,6 +46,7 @@ def metric(
     evidence: its standing in its source, such as "exploratory".
     statistic: makes it a set metric. This function gives an array for each item; the metric
         then takes the `Sample` of those arrays, and optionally the reference's.
+    each, details: for a set metric, its value for each item and its parts by name, from the same arguments.
     model: makes its weights ready before a run, and returns their label for the signature.
     needs: what a run must be given for it, from the keys of `earmark.run.plan.NEEDS`.
     catches: the corruptions that it is meant to detect, which an audit tests.
@@ -80,6 +83,8 @@ def metric(
                 function=function,
                 evidence=evidence,
                 statistic=statistic,
+                each=each,
+                details=details,
                 model=model,
                 needs=needs,
                 catches=tuple(sorted(names_in(catches))),
@@ -107,4 +112,4 @@ def registered(kind: str) -> list[Metric]:
     """A kind's metrics by family, built-in ones first. The kind must have been loaded."""
     declared = sorted(_metrics[kind].values(), key=lambda entry: not is_built_in(entry.function))
     families = list(dict.fromkeys(entry.family for entry in declared))
-    return sorted(declared, key=lambda entry: families.index(entry.family))
+    return sorted(declared, key=lambda entry: (entry.family == "sets", families.index(entry.family)))

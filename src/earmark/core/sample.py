@@ -62,6 +62,16 @@ class Sample(Item):
     def __iter__(self) -> Iterator[Array]:
         return map(self.shelf.get, self.places)
 
+    @property
+    def rows(self) -> int:
+        """The number of vectors in all."""
+        return sum(math.prod(place.shape[:-1]) for place in self.places)
+
+    def subset(self, indices: Sequence[int]) -> "Sample":
+        if len(indices) == len(self):
+            return self
+        return Sample.of(((self.ids[at], self.songs[at], self.places[at]) for at in indices), self.shelf)
+
     def blocks(self, rows: int) -> Iterator[Array]:
         """All items' vectors, stacked into matrices of about that many rows."""
         held: list[Array] = []

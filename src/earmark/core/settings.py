@@ -61,5 +61,9 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def names_in(given: str | Iterable[str]) -> set[str]:
-    """The names in a text or a list of texts, which may each hold several between commas."""
-    return {name.strip() for text in ([given] if isinstance(given, str) else given) for name in text.split(",")} - {""}
+    """The names in one or more texts, which may each hold several between commas. A function gives its own."""
+    texts = [
+        getattr(text, "__name__", text)
+        for text in (given if isinstance(given, Iterable) and not isinstance(given, str) else [given])
+    ]
+    return {name.strip() for text in texts for name in str(text).split(",")} - {""}

@@ -22,7 +22,7 @@ _NOTES_SHOWN = 5
 def show(renderable: Any) -> None:
     console = Console(highlight=False)
     if not console.is_terminal:
-        console.width = max(console.width, 120)
+        console.width = max(console.width, 160)
     console.print(renderable)
 
 
@@ -40,8 +40,8 @@ def plain(text: str, style: str = "") -> Text:
 def table(left: Sequence[str], right: Sequence[str] = ()) -> Table:
     """A table with columns of words and then columns of numbers."""
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True, padding=(0, 1))
-    for heading in left:
-        grid.add_column(plain(heading), overflow="fold")
+    for place, heading in enumerate(left):
+        grid.add_column(plain(heading), overflow="fold", no_wrap=place == 0)
     for heading in right:
         grid.add_column(plain(heading), justify="right", overflow="fold")
     return grid
@@ -68,7 +68,9 @@ def by_family(
 def evaluation(report: Mapping[str, Any]) -> RenderableType:
     title = plain(f"{counted(len(report['items']), NOUNS[report['kind']])} scored", "bold")
     body: list[RenderableType] = (
-        [_summary(report), *_courses(report), *_missing(report), *_notes(report)] if report["items"] else []
+        [_summary(report), *_courses(report), *undefined(report), *_copying(report), *_notes(report)]
+        if report["items"]
+        else []
     )
     return Group(title, *body, *problems(report["problems"]), *footer(report["signature"], report["metrics"]))
 
@@ -86,6 +88,8 @@ def _summary(report: Mapping[str, Any]) -> Table:
         columns |= {"95% interval": lambda e: span(e["ci"]) if "ci" in e else "", "n": lambda e: f"{e['n']:,}"}
     if any("range" in entry.get("human", ()) for entry in summary.values()):
         columns["human range"] = lambda e: span(e["human"]["range"]) if "human" in e else ""
+    elif any("reference" in entry for entry in summary.values()):
+        columns["reference"] = lambda e: number(e["reference"]["mean"]) if "reference" in e else ""
     if any("human" in entry for entry in summary.values()):
         columns["in range"] = lambda e: f"{e['human']['inside']:.0%}" if "human" in e else ""
     entries = dict(summary)
@@ -117,7 +121,7 @@ def _courses(report: Mapping[str, Any]) -> Iterator[RenderableType]:
         )
 
 
-def _missing(report: Mapping[str, Any]) -> Iterator[RenderableType]:
+def undefined(report: Mapping[str, Any]) -> Iterator[RenderableType]:
     names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     lacking = {name: entry.get("missing", {}) for name, entry in report["summary"].items()} | report["sets_left_out"]
     for name, reasons in lacking.items():
@@ -129,6 +133,27 @@ def _missing(report: Mapping[str, Any]) -> Iterator[RenderableType]:
         yield Text("\nUndefined values", style="bold")
     for (reason, extent), affected in names.items():
         yield indented(f"{', '.join(affected)} ({extent}): {reason}")
+
+
+def _copying(report: Mapping[str, Any]) -> Iterator[RenderableType]:
+    copying = report["copying"]
+    if not copying:
+        return
+    yield Text("\nCopy check", style="bold")
+    if "reason" in copying:
+        yield indented(copying["reason"])
+        return
+    yield indented(
+        f"{copying['flagged']:,} of {counted(copying['checked'], 'item')} flagged, "
+        f"against {counted(copying['train_items'], 'training item')}. {copying['rule']}"
+    )
+    flagged = [item for item in report["items"] if item.get("copy", {}).get("flagged")]
+    for item in sorted(flagged, key=lambda item: -item["copy"]["share"])[:_PROBLEMS_SHOWN]:
+        copy = item["copy"]
+        where = f"{copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there"
+        yield indented(f"{item['id']}: {copy['share']:.0%} is in {copy['source']} ({where})")
+    for reason, count in copying["left_out"].items():
+        yield indented(f"not checked ({counted(count, 'item')}): {reason}")
 
 
 def _notes(report: Mapping[str, Any]) -> Iterator[RenderableType]:

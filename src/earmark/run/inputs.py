@@ -12,7 +12,7 @@ from earmark.core.kind import Kind
 from earmark.core.settings import Settings
 from earmark.kinds import SUFFIXES, kind_of_object, load_kind
 from earmark.run.jobs import Job, jobs_of
-from earmark.run.pairing import pair
+from earmark.run.pairing import NOT_GENERATED, pair
 from earmark.run.sources import Listing, Problem, choose_kind, list_sources
 from earmark.run.statistics_file import is_statistics_file
 
@@ -33,11 +33,17 @@ class Inputs:
     def name(self) -> str:
         return Path(self.listing.label).resolve().name if self.listing.is_folder else "corpus"
 
+    @property
+    def absent(self) -> int:
+        """How many references have nothing generated for them."""
+        return sum(problem.message.endswith(NOT_GENERATED) for problem in self.problems)
+
     def given(self, settings: Settings) -> set[str]:
         """What a plan can count on."""
         given = prompts_of(self.jobs, settings)
         given |= {"ref"} if self.has_reference or self.statistics else set()
         given |= {"ref", "pairs"} if any(job.refs for job in self.jobs) else set()
+        given |= {"sets"} if len(self.jobs) > 1 and (len(self.reference_jobs) > 1 or self.statistics) else set()
         return given | ({"reference set"} if self.reference_jobs or self.statistics else set())
 
 

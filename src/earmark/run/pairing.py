@@ -10,6 +10,8 @@ from earmark.run.jobs import Job, jobs_of, spelling
 from earmark.run.plan import NEEDS
 from earmark.run.sources import Listing, Problem, Source
 
+NOT_GENERATED = "nothing generated has this name"
+
 
 def pair(jobs: list[Job], generated: Listing, reference: Listing, kind: Kind) -> tuple[list[Job], list[Problem]]:
     """The jobs with their references, and the items on either side that have no partner."""
@@ -36,7 +38,7 @@ def pair(jobs: list[Job], generated: Listing, reference: Listing, kind: Kind) ->
     problems += [Problem(job.source.name, reason) for job in jobs if not job.refs]
     if by_name_alone and not (generated.is_single and generated.sources[0].path):
         spare = by_song.keys() - {song_of(job.source.stem) for job in jobs}
-        problems += [reference_problem(by_song[song][0].name, "nothing generated has this name") for song in spare]
+        problems += [reference_problem(by_song[song][0].name, NOT_GENERATED) for song in spare]
     return [job._replace(unpaired=reason) for job in jobs], problems
 
 

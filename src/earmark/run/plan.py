@@ -19,11 +19,12 @@ NEEDS = {
     "ref": "no reference was given",
     "pairs": "no name in the reference matches, so it is used as an unpaired set",
     "reference set": "the reference holds only controls",
+    "sets": "it needs several files on each side",
     "text": "no prompt was given: use --manifest or --caption",
     "calibration": "no calibration was given",
 }
 # Metrics that lack one of these are left out unless they are asked for.
-_OPTIONAL = {"ref", "calibration"}
+_OPTIONAL = {"ref", "calibration", "sets"}
 # These reach the signature through the label of what they load, if they move a number at all.
 _UNSIGNED = {"chord_weights", "calibration", "tracker", "clap_model", "vggish_weights", "device"}
 
@@ -74,11 +75,15 @@ class Plan:
 
     @property
     def shares_device(self) -> bool:
-        return any("device" in metric.options for metric in self.runnable) and self.kind.shares_device(self.settings)
+        functions = [*(metric.statistic or metric.function for metric in self.runnable), *self.extra_statistics]
+        return any("device" in option_names(function) for function in functions) and self.kind.shares_device(
+            self.settings
+        )
 
-    def for_reference_set(self) -> "Plan":
-        """The plan that takes from a reference's items only what the set metrics compare with."""
-        return replace(self, metrics=tuple(metric for metric in self.runnable if metric.needs_reference_set))
+    def for_reference_set(self, with_values: bool = False) -> "Plan":
+        """The plan that takes from a reference's items what the set metrics need, and perhaps their own values."""
+        own = [metric for metric in self.runnable if with_values and metric.scope == "item" and not metric.needs]
+        return replace(self, metrics=(*own, *(metric for metric in self.runnable if metric.needs_reference_set)))
 
     @property
     def seconds(self) -> float:

@@ -16,6 +16,8 @@ def load_plugins(names: str | os.PathLike[str] | Iterable[str | os.PathLike[str]
 
         file = Path(name).absolute()
         folder, module_name = (file.parent, file.stem) if name.endswith(".py") else (Path.cwd(), name)
+        if name.endswith(".py") and not file.is_file():
+            raise UsageError(f"{name}: no such file")
         sys.path.insert(0, str(folder))
         try:
             module = importlib.import_module(module_name)
@@ -23,8 +25,6 @@ def load_plugins(names: str | os.PathLike[str] | Iterable[str | os.PathLike[str]
             raise UsageError(f"cannot load the plugin {name}: {explain(error)}") from error
         finally:
             sys.path.append(sys.path.pop(sys.path.index(str(folder))))
-        if name.endswith(".py") and not (module.__file__ and file.exists() and file.samefile(module.__file__)):
-            raise UsageError(
-                f"cannot load the plugin {name}: {module_name!r} is another module's name, or the file is missing"
-            )
+        if name.endswith(".py") and not (module.__file__ and file.samefile(module.__file__)):
+            raise UsageError(f"cannot load the plugin {name}: {module_name!r} is another module's name")
         cloudpickle.register_pickle_by_value(module)

@@ -20,12 +20,14 @@ class Results:
     """
     items: as a report holds them, sorted by id.
     samples: each statistic's arrays. `lacking` counts the reasons of the items that have none.
+    failed: the files that gave no item.
     """
 
     items: list[dict[str, Any]] = field(default_factory=list)
     samples: dict[str, Sample] = field(default_factory=dict)
     lacking: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     problems: list[Problem] = field(default_factory=list)
+    failed: int = 0
 
 
 def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Scoring") -> Results:
@@ -33,6 +35,7 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
     shelved: dict[str, list[tuple[str, str, Stored]]] = {name: [] for name in plan.statistics}
     for job, outcome in runner.run(partial(score_job, plan), jobs, plan.seconds, label, plan.shares_device):
         results.problems += outcome.problems
+        results.failed += bool(outcome.problems and not outcome.results)
         song = song_of(job, plan.kind)
         for scored in outcome.results:
             for name, entries in shelved.items():

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -13,6 +14,7 @@ from earmark.core.corruption import Control, Corruption
 from earmark.core.errors import Undefined, explain
 from earmark.core.item import Item
 from earmark.core.metric import with_settings
+from earmark.core.registry import is_built_in
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan
 from earmark.run.score import Outcome, read_job, score_item
@@ -46,12 +48,14 @@ class Audited:
     values: a row for each condition and a column for each of the plan's steps; the mean over replicates.
     statistics: by condition and name, from the first replicate.
     excluded: the variants that could not be made, by corruption or control and reason.
+    crashed: those of them that failed, rather than declined the item.
     """
 
     id: str
     values: Array
     statistics: dict[tuple[int, str], Array] = field(default_factory=dict)
     excluded: Counter[tuple[str, str]] = field(default_factory=Counter)
+    crashed: set[str] = field(default_factory=set)
     evaluations: int = 0
 
 
@@ -84,7 +88,9 @@ def _audit_item(design: Design, item_id: str, intact: Item, faults: set[str]) ->
                     raise TypeError(f"it returned a {type(variant).__name__}, not a {type(intact).__name__}")
             except Exception as error:  # A user's corruption may fail in any way, and costs only that variant.
                 audited.excluded[name, explain(error)] += 1
-                faults.update([] if isinstance(error, Undefined) else [f"{name} failed: {explain(error)}"])
+                if not isinstance(error, Undefined):
+                    faults.add(f"{name} failed: {explain(error)}")
+                    audited.crashed.add(name)
                 continue
             scored, failed = score_item(plan, item_id, variant, variant if own_reference else intact)
             faults.update(failed)
@@ -96,18 +102,22 @@ def _audit_item(design: Design, item_id: str, intact: Item, faults: set[str]) ->
         with np.errstate(invalid="ignore"):
             audited.values[row] = np.nansum(table, axis=0) / (~np.isnan(table)).sum(axis=0)
 
+    def applied(function: Callable[..., Item], *arguments: object) -> Item:
+        # A user's function might change the item in place, and with it every later variant.
+        return with_settings(function, plan.settings)(intact if is_built_in(function) else deepcopy(intact), *arguments)
+
     score(INTACT, None, partial(replace, intact))
     for control in design.controls:
         score(
             control.name,
             None,
-            partial(with_settings(control.function, plan.settings), intact),
+            partial(applied, control.function),
             1,
             control.moves_reference,
         )
     for fault in design.corruptions:
         for dose in fault.doses:
-            make = partial(with_settings(fault.function, plan.settings), intact, dose)
+            make = partial(applied, fault.function, dose)
             if fault.is_random:
                 score(
                     fault.name,

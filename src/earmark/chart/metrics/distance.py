@@ -1,7 +1,8 @@
-"""How far a chart is from the human charts of its course."""
+"""How far a chart is from the human charts of its course, and a set of charts from a reference set."""
 
 import math
 
+from earmark.analysis import set_metrics
 from earmark.chart.chart import Chart
 from earmark.chart.embedding import chart_vector, neighbour_distance, standardise
 from earmark.chart.metrics.declare import chart_metric
@@ -24,3 +25,14 @@ def human_closeness(chart: Chart, *, calibration: Calibration) -> float:
     """exp(-`human_distance` / its 90th percentile among the human charts, each left out in turn)."""
     distance = human_distance(chart, calibration=calibration)
     return math.exp(-distance / max(calibration.band(chart.course, "human_distance").high, 1e-9))
+
+
+set_metrics.declare(
+    "chart",
+    "sets",
+    "the 32 features of `human_distance`, standardised by the reference",
+    standardise=True,
+    statistic=chart_vector,
+    needs=("sets",),
+    evidence="exploratory",
+)

@@ -1,0 +1,44 @@
+"""A comparison as a terminal table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from earmark.output import paper
+from earmark.output.terminal import by_family, indented, plain, problems, table, undefined
+
+_STYLES = {"▲": "green", "◆": "green", "▼": "red", "◇": "yellow"}
+_SYSTEMS_WITH_INTERVALS = 3
+
+
+def comparison(result: Mapping[str, Any]) -> RenderableType:
+    heading, rows, notes = paper.grid(result)
+    crowded = len(result["systems"]) > _SYSTEMS_WITH_INTERVALS
+    if crowded:
+        notes[0] = notes[0].replace("Means with 95% intervals over songs.", "Means; --out saves their intervals.")
+    cells = {
+        name: [plain(re.sub(r" \[.*\]", "", cell) if crowded else cell, _STYLES.get(cell[-1:], "")) for cell in row[1:]]
+        for name, row in rows.items()
+    }
+    found = [
+        {"path": f"{system}: {problem['path']}", "message": problem["message"]}
+        for system, report in result["systems"].items()
+        for problem in report["problems"]
+    ]
+    baseline = result["systems"][result["baseline"]]
+    absent = {
+        "summary": {name: entry for name, entry in baseline["summary"].items() if name not in rows},
+        "sets_missing": {name: reason for name, reason in baseline["sets_missing"].items() if name not in rows},
+        "sets_left_out": {},
+    }
+    return Group(
+        by_family(table(heading[:1], heading[1:]), result["metrics"], cells),
+        *(plain(note, "dim") for note in notes),
+        *undefined(absent),
+        *problems(found),
+        Text("\nWhat changed", style="bold"),
+        *map(indented, result["changes"]),
+    )
