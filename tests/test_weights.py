@@ -65,7 +65,7 @@ def test_offline_cs_is_null_and_the_rest_runs(tmp_path, monkeypatch):
 
 
 def test_a_checkpoint_cannot_run_code():
-    with pytest.raises(earmark.InputError, match="not plain weights"):
+    with pytest.raises(earmark.InputError, match="not plain data"):
         read_torch(pickle.dumps(print))
 
 

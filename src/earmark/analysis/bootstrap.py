@@ -9,6 +9,7 @@ from earmark.core.arrays import Array
 
 DRAWS = 2000
 _CELLS_A_BLOCK = 2**20
+_MOST_UNITS = 4000
 
 
 class SongTotals(NamedTuple):
@@ -60,6 +61,15 @@ def resample_counts(songs: int, draws: int, seed: int = 0) -> Iterator[Array]:
 
 def resampled_means(totals: SongTotals, draws: int = DRAWS, seed: int = 0) -> Array:
     """A row of column means for each resample."""
+    if len(totals.sums) > _MOST_UNITS:
+        # Drawing random bundles of songs gives the same spread, at a cost that stops growing.
+        bundle = np.random.default_rng(seed).permutation(len(totals.sums)) % _MOST_UNITS
+        totals = SongTotals(
+            *(
+                np.array([np.bincount(bundle, column) for column in part.T]).reshape(-1, _MOST_UNITS).T
+                for part in totals
+            )
+        )
     return np.concatenate([totals.means(counts) for counts in resample_counts(len(totals.sums), draws, seed)])
 
 

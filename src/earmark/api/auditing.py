@@ -13,19 +13,18 @@ import numpy as np
 from earmark.analysis.audit import Table, judge
 from earmark.api.calibration import fit_corpus
 from earmark.api.document import Document
+from earmark.api.options import resolve
 from earmark.core.corruption import CONTROLS, CORRUPTIONS, Corruption
 from earmark.core.errors import Undefined, UsageError
 from earmark.core.metric import option_names, with_settings
 from earmark.core.sample import Sample, Shelf, Stored
-from earmark.core.settings import Settings, names_in, unknown
+from earmark.core.settings import names_in, unknown
 from earmark.core.threads import one_blas_thread
 from earmark.kinds import load_corruptions
 from earmark.run.inputs import Inputs, gather
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan, make_plan
-from earmark.run.plugins import load_plugins
 from earmark.run.results import problem_list, song_of
-from earmark.run.runner import Runner
 from earmark.run.sources import Problem
 from earmark.run.variants import Audited, Design, audit_job, generator
 
@@ -75,11 +74,8 @@ def audit(
     kind: str | None = None,
     manifest: str | os.PathLike[str] | None = None,
     song_pattern: str | None = None,
-    plugin: str | Iterable[str] | None = None,
-    jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
-    progress: bool = True,
-    **settings: Any,
+    **options: Any,
 ) -> Audit:
     """Corrupt human work at growing doses, and find which metrics detect, ignore or reward each fault.
 
@@ -93,34 +89,33 @@ def audit(
     """
     if replicates < 1 or seed < 0 or (songs is not None and songs < 1):
         raise UsageError("songs and replicates must be at least 1, and the seed at least 0")
-    load_plugins(plugin)
-    options, runner = Settings.of(**settings), Runner(jobs, progress)
+    settings, runner = resolve(options)
     inputs = gather(corpus, kind=kind, manifest=manifest, song_pattern=song_pattern)
-    given = inputs.given(options) | {"ref", "pairs", "reference set", "sets"}
-    faults, plan = _chosen(inputs.kind.name, corruptions), make_plan(inputs.kind, options, only, given)
+    given = inputs.given(settings) | {"ref", "pairs", "reference set", "sets"}
+    faults, plan = _chosen(inputs.kind.name, corruptions), make_plan(inputs.kind, settings, only, given)
 
     _check_names(plan, faults)
 
     users = [*(metric.options for metric in plan.runnable), *(option_names(fault.function) for fault in faults)]
-    fits = options.calibration is None and any("calibration" in names for names in users)
+    fits = settings.calibration is None and any("calibration" in names for names in users)
     audited_jobs, other_jobs = _split(inputs, songs, fits, seed)
     about: dict[str, Any] = {"name": name or inputs.name, "calibration": None}
     if fits:
         try:
-            fitted = fit_corpus(inputs.kind, other_jobs, [], options, runner, about["name"])
+            fitted = fit_corpus(inputs.kind, other_jobs, [], settings, runner, about["name"])
         except UsageError:
             about["calibration"] = "the built-in one, since the corpus is too small to fit one"
             audited_jobs = _split(inputs, songs, False, seed)[0]
         else:
-            plan = make_plan(inputs.kind, replace(options, calibration=fitted), only, given)
+            plan = make_plan(inputs.kind, replace(settings, calibration=fitted), only, given)
             about["calibration"] = f"fitted on {fitted.corpus['songs']} other songs"
             inputs.problems += [Problem(**problem) for problem in fitted.problems]
     design = Design(plan, faults, tuple(CONTROLS[plan.kind.name].values()), replicates, seed)
 
     results: list[tuple[str, Audited]] = []
     shelf, shelved = Shelf(), defaultdict(list)
-    work = partial(audit_job, design)
-    for job, outcome in runner.run(work, audited_jobs, plan.seconds * 200, "Auditing", plan.shares_device):
+    work, also = partial(audit_job, design), (*faults, *design.controls, replicates, seed)
+    for job, outcome in runner.run(work, plan, audited_jobs, "Auditing", scorings=150, also=also):
         inputs.problems += outcome.problems
         for item in outcome.results:
             results.append((song_of(job, plan.kind), item))

@@ -1,11 +1,11 @@
 """`earmark.calibrate`."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from earmark.analysis import bands
+from earmark.api.options import resolve
 from earmark.core import registry
 from earmark.core.calibration import Calibration
 from earmark.core.errors import UsageError
@@ -14,7 +14,6 @@ from earmark.core.settings import Settings
 from earmark.run.inputs import gather
 from earmark.run.jobs import Job
 from earmark.run.plan import make_plan
-from earmark.run.plugins import load_plugins
 from earmark.run.results import score_all
 from earmark.run.runner import Runner
 from earmark.run.sources import Problem
@@ -27,10 +26,7 @@ def calibrate(
     name: str | None = None,
     credit: str | None = None,
     kind: str | None = None,
-    plugin: str | Iterable[str] | None = None,
-    jobs: int | None = None,
-    progress: bool = True,
-    **settings: Any,
+    **options: Any,
 ) -> Calibration:
     """Fit the human range of each descriptive metric, and for charts the sequence model and neighbour cloud.
 
@@ -38,10 +34,10 @@ def calibrate(
     out: the file to save it as. Pass that, or the result, to `evaluate` as `calibration`.
     name, credit: what the file says of its corpus. The name is the folder's by default.
     """
-    load_plugins(plugin)
-    options, runner, inputs = Settings.of(**settings), Runner(jobs, progress), gather(corpus, kind=kind)
+    settings, runner = resolve(options)
+    inputs = gather(corpus, kind=kind)
     name = name or inputs.name
-    calibration = fit_corpus(inputs.kind, inputs.jobs, inputs.problems, options, runner, name, credit or "")
+    calibration = fit_corpus(inputs.kind, inputs.jobs, inputs.problems, settings, runner, name, credit or "")
     if out is not None:
         calibration.save(out)
     return calibration

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from earmark.analysis.comparison import contrast
 from earmark.api.document import Document
+from earmark.api.options import resolve
 from earmark.api.session import Session
 from earmark.core.errors import UsageError
-from earmark.core.settings import Settings
 from earmark.core.threads import one_blas_thread
 from earmark.output.changes import describe_changes
 from earmark.run.inputs import gather
-from earmark.run.plugins import load_plugins
-from earmark.run.runner import Runner
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -56,11 +54,8 @@ def compare(
     ref_stats: str | os.PathLike[str] | None = None,
     train: Any = None,
     song_pattern: str | None = None,
-    plugin: str | Iterable[str] | None = None,
-    jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
-    progress: bool = True,
-    **settings: Any,
+    **options: Any,
 ) -> Comparison:
     """Evaluate several systems, and test each against the first.
 
@@ -68,18 +63,17 @@ def compare(
 
     The other arguments are as for `evaluate`.
     """
-    load_plugins(plugin)
     named = dict(systems) if isinstance(systems, Mapping) else _named(systems)
     if len(named) < 2:
         raise UsageError("compare needs at least two systems")
-    options, runner = Settings.of(**settings), Runner(jobs, progress)
+    settings, runner = resolve(options)
     inputs = {
         str(name): gather(system, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
         for name, system in named.items()
     }
     if len(kinds := {found.kind.name for found in inputs.values()}) > 1:
         raise UsageError(f"the systems are of different kinds: {' and '.join(sorted(kinds))}")
-    session = Session.start(list(inputs.values()), options, only, runner, train, describes_reference=True)
+    session = Session.start(list(inputs.values()), settings, only, runner, train, describes_reference=True)
     results = {name: session.score(found, f"Scoring {name}") for name, found in inputs.items()}
     reports = {name: session.report(results[name], found) for name, found in inputs.items()}
 

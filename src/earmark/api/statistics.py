@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from earmark.api.options import resolve
 from earmark.core.errors import UsageError
-from earmark.core.settings import Settings
 from earmark.run import statistics_file
 from earmark.run.inputs import gather
 from earmark.run.plan import make_plan
-from earmark.run.plugins import load_plugins
 from earmark.run.results import problem_list, score_all
-from earmark.run.runner import Runner
 
 
 def save_statistics(
@@ -21,18 +19,15 @@ def save_statistics(
     *,
     only: str | Iterable[str] | None = None,
     kind: str | None = None,
-    plugin: str | Iterable[str] | None = None,
-    jobs: int | None = None,
-    progress: bool = True,
-    **settings: Any,
+    **options: Any,
 ) -> dict[str, Any]:
     """Save what the set metrics need of a reference, to give to `evaluate` as `ref_stats`.
 
     Returns the number of items `saved` for each metric, the reasons for those `missing`, and the `problems`.
     """
-    load_plugins(plugin)
+    settings, runner = resolve(options)
     inputs = gather(reference, kind=kind)
-    whole = make_plan(inputs.kind, Settings.of(**settings), only, {"ref", "reference set", "sets"})
+    whole = make_plan(inputs.kind, settings, only, {"ref", "reference set", "sets"})
     missing = {
         m.name: whole.unavailable[m.name]
         for m in whole.metrics
@@ -41,7 +36,7 @@ def save_statistics(
     plan = whole.for_reference_set()
     if not plan.metrics:
         raise UsageError(next(iter(missing.values()), "no chosen metric compares with a reference set"))
-    results = score_all(plan, inputs.jobs, Runner(jobs, progress))
+    results = score_all(plan, inputs.jobs, runner)
     if not results.items:
         raise UsageError("nothing could be read: " + ": ".join(results.problems[0]))
     statistics_file.save(plan, results, Path(out).expanduser())

@@ -89,6 +89,7 @@ KIND = Kind(
     settle=_settle,
     attach=_attach,
     own_reference=lambda chart: chart.against(chart) if chart.map else chart,
+    companion=lambda chart: chart.context.song,
     notes=_notes,
     sign=_sign,
     always_reads_reference=True,

@@ -4,8 +4,10 @@ import json
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import earmark
 from earmark.core.errors import InputError, Undefined, UsageError
@@ -15,15 +17,17 @@ from earmark.kinds import SUFFIXES
 if TYPE_CHECKING:
     from earmark.api.document import Document
 
+Result = TypeVar("Result")
+
 
 def evaluate(options: Namespace) -> int:
-    report = earmark.evaluate(**_keywords(options))
+    report = _quietly(earmark.evaluate, options)
     _deliver(report, options)
     return 2 if not report.items else 1 if report.problems else 0
 
 
 def compare(options: Namespace) -> int:
-    result = earmark.compare(**_keywords(options))
+    result = _quietly(earmark.compare, options)
     _deliver(result, options)
     reports = result.systems.values()
     return 2 if not any(r["items"] for r in reports) else 1 if any(r["problems"] for r in reports) else 0
@@ -41,7 +45,7 @@ def audit(options: Namespace) -> int:
     from earmark.core.evidence import condense
     from earmark.core.files import save_text
 
-    result = earmark.audit(**_keywords(options))
+    result = _quietly(earmark.audit, options)
     _deliver(result, options)
     if options.evidence:
         save_text(Path(options.evidence), lambda file: json.dump(condense(result.to_dict()), file, indent=1))
@@ -170,13 +174,19 @@ def demo(options: Namespace) -> int:
             story = write_example(kind, folder)
             if not options.json:
                 print(f"\n{story}\n$ earmark eval {kind}/generated --ref {kind}/reference\n")
-            _deliver(earmark.evaluate(folder / "generated", ref=folder / "reference"), options)
+            _deliver(earmark.evaluate(folder / "generated", ref=folder / "reference", fresh=True), options)
     return 0
 
 
 def _keywords(options: Namespace) -> dict[str, Any]:
     """Flags mirror the keywords of the Python functions."""
     return {name: value for name, value in vars(options).items() if name not in ("command", "json", "out", "evidence")}
+
+
+def _quietly(run: Callable[..., Result], options: Namespace) -> Result:
+    """What a plugin prints goes to standard error, so that standard output holds only the result."""
+    with redirect_stdout(sys.stderr):
+        return run(**_keywords(options))
 
 
 def _deliver(result: "Document", options: Namespace) -> None:

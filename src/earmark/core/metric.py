@@ -38,6 +38,7 @@ class Metric:
     details: Callable[..., dict[str, float]] | None = None
     model: Callable[[Settings], str] | None = None
     needs: tuple[str, ...] = ()
+    seconds: float = 0.0
     catches: tuple[str, ...] = ()
     varies_with: tuple[str, ...] = ()
 

@@ -32,6 +32,7 @@ def metric(
     details: Callable[..., dict[str, float]] | None = None,
     model: Callable[[Settings], str] | None = None,
     needs: tuple[str, ...] = (),
+    seconds: float | None = None,
     catches: str | Iterable[str] = (),
     varies_with: str | Iterable[str] = (),
 ) -> Callable[[Function], Function]:
@@ -49,6 +50,7 @@ def metric(
     each, details: for a set metric, its value for each item and its parts by name, from the same arguments.
     model: makes its weights ready before a run, and returns their label for the signature.
     needs: what a run must be given for it, from the keys of `earmark.run.plan.NEEDS`.
+    seconds: a rough time for one item, which decides whether workers are worth starting.
     catches: the corruptions that it is meant to detect, which an audit tests.
     varies_with: the controls that may rightly change it, such as "tempo" for a value in seconds.
     """
@@ -67,8 +69,7 @@ def metric(
         if arity(function) not in (1, 2):
             raise UsageError(f"{function.__name__} must take an item, or an item and its reference")
         scope: Scope = "set" if statistic else "pair" if arity(function) == 2 else "item"
-        add_to(
-            _metrics[kind],
+        register(
             Metric(
                 name=name or function.__name__,
                 kind=kind,
@@ -87,6 +88,7 @@ def metric(
                 details=details,
                 model=model,
                 needs=needs,
+                seconds=(0.0 if is_built_in(function) else 0.02) if seconds is None else seconds,
                 catches=tuple(sorted(names_in(catches))),
                 varies_with=tuple(sorted(names_in(varies_with))),
             ),
@@ -94,6 +96,10 @@ def metric(
         return function
 
     return declare
+
+
+def register(new: Metric) -> None:
+    add_to(_metrics[new.kind], new)
 
 
 def add_to(declared: dict[str, Any], new: Any) -> None:

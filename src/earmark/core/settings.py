@@ -4,9 +4,12 @@ import difflib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from earmark.core.errors import UsageError
+
+_PATHS = ("audio", "chord_weights", "clap_model", "vggish_weights")
 
 
 def option(default: Any, text: str, *, parse: type = str, choices: Iterable[Any] | None = None) -> Any:
@@ -40,7 +43,7 @@ class Settings:
     def of(cls, **given: Any) -> "Settings":
         """Settings from keywords. A misspelt name or a wrong value is an error, never ignored."""
         known = {entry.name: entry.metadata["choices"] for entry in fields(cls)}
-        chosen = {}
+        chosen: dict[str, Any] = {}
         for name, value in given.items():
             if name not in known:
                 raise UsageError(unknown("option", name, known))
@@ -50,7 +53,10 @@ class Settings:
             if choices is not None and value not in choices:
                 allowed = f"{choices[0]} to {choices[-1]}" if isinstance(choices, range) else ", ".join(choices)
                 raise UsageError(f"{name} cannot be {value!r}; choose from {allowed}")
-            chosen[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
+            value = os.fspath(value) if isinstance(value, os.PathLike) else value
+            # A worker may start in another folder.
+            is_file = name in _PATHS and isinstance(value, str) and Path(value).expanduser().exists()
+            chosen[name] = str(Path(value).expanduser().absolute()) if is_file else value
         return cls(**chosen)
 
 

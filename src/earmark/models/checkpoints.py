@@ -1,35 +1,18 @@
 """Arrays out of pickled checkpoints, without torch and without running the pickle's code."""
 
 import io
-import pickle
 import zipfile
 from collections import OrderedDict
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from earmark.core.arrays import Array
 from earmark.core.errors import InputError
+from earmark.core.pickles import AllowListUnpickler
 
 _STORAGE_TYPES = {"FloatStorage": "<f4", "DoubleStorage": "<f8", "HalfStorage": "<f2", "LongStorage": "<i8"}
-
-
-class AllowListUnpickler(pickle.Unpickler):
-    """Builds only what `allowed` maps a (module, name) to."""
-
-    def __init__(self, file: IO[bytes], allowed: Mapping[tuple[str, str], Any]) -> None:
-        super().__init__(file, encoding="latin-1")
-        self.allowed = allowed
-
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in self.allowed:
-            raise InputError(f"the checkpoint holds a {module}.{name}, which is not plain weights")
-        return self.allowed[module, name]
-
-    def persistent_load(self, pid: Any) -> Any:
-        return pid
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from earmark.core.arrays import Array
-from earmark.models.checkpoints import AllowListUnpickler
+from earmark.core.pickles import AllowListUnpickler
 from earmark.models.weights import Weights
 
 NETWORKS = 8

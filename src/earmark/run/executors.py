@@ -1,12 +1,18 @@
-"""Where chunks of work run: in this process or in worker processes. Each is a `concurrent.futures` executor."""
+"""Where chunks of work run: here, in worker processes or on a cluster. Each is a `concurrent.futures` executor."""
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Executor, Future
-from typing import Any
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, TypeAlias
+
+from earmark.core.errors import UsageError, explain
+
+Start: TypeAlias = Callable[[], AbstractContextManager[Executor]]
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -18,33 +24,63 @@ class InProcess(Executor):
         return future
 
 
-def worker_processes(count: int) -> Executor:
+@contextmanager
+def threads(count: int) -> Iterator[Executor]:
+    executor = ThreadPoolExecutor(count)
+    try:
+        yield executor
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def processes(count: int) -> Iterator[Executor]:
     """loky starts workers without fork and without importing the caller's script, so no guard is needed."""
     from loky import ProcessPoolExecutor
 
     limits = dict.fromkeys(_THREAD_LIMITS, "1")
     limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"  # It would take the loading of a model for a leak.
-    return ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
+    executor = ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
+    try:
+        yield executor
+    finally:
+        executor.shutdown(kill_workers=True)
 
 
-def stop(executor: Executor) -> None:
-    """End an executor now, without waiting for what it is running."""
-    if hasattr(executor, "_processes"):
-        executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
-    else:
-        executor.shutdown(wait=False)
+@contextmanager
+def cluster(scheduler: Any) -> Iterator[Executor]:
+    """A Dask client, or the address of a scheduler. A client that the caller gave stays open."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError('--scheduler needs Dask; in earmark\'s folder, run `pip install ".[dask]"`') from error
+    with ExitStack() as stack:
+        client = scheduler
+        if not hasattr(scheduler, "get_executor"):
+            try:
+                client = stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise UsageError(f"cannot reach the Dask scheduler: {explain(error)}") from error
+        if not client.nthreads():
+            print("earmark: waiting for a Dask worker", file=sys.stderr)
+        executor = client.get_executor(pure=False)
+        stack.callback(executor.shutdown, wait=False)
+        yield executor
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, within its container's limits."""
+    """The cores that this process may use, within its container's limits; 1 where it may not have children."""
+    from multiprocessing import current_process
+
     from loky import cpu_count
 
-    return cpu_count()
+    return 1 if current_process().daemon else cpu_count()
 
 
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it was killed outright."""
+    """Leave Ctrl-C and standard output to the parent, and end when it does, even if it was killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -11,7 +11,12 @@ from earmark.run.sources import Listing, Source
 
 
 class Job(NamedTuple):
-    """`unpaired` says why it has no reference. `details` come from the manifest. `alone` marks a run's only file."""
+    """
+    unpaired: why it has no reference.
+    details: its row of the manifest.
+    alone: whether it is the only file that was given.
+    digest: the hash of its files when an earlier run scored them.
+    """
 
     id: str
     source: Source
@@ -19,6 +24,7 @@ class Job(NamedTuple):
     unpaired: str = NEEDS["ref"]
     details: Mapping[str, Any] = {}
     alone: bool = False
+    digest: str = ""
 
 
 def jobs_of(listing: Listing, suffixes: Collection[str]) -> list[Job]:

@@ -69,7 +69,7 @@ def apply_manifest(path: str | os.PathLike[str], jobs: list[Job], reference: Lis
 def _source(name: str, folders: list[Path]) -> Source:
     name = name.replace("\\", "/")
     found = next((folder / name for folder in folders if (folder / name).exists()), folders[0] / name)
-    return Source(name.removesuffix(found.suffix), found.suffix, str(found))
+    return Source(name.removesuffix(found.suffix), found.suffix, str(found.absolute()))
 
 
 def _details(row: Mapping[str, str]) -> dict[str, Any]:

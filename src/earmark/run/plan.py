@@ -88,7 +88,9 @@ class Plan:
     @property
     def seconds(self) -> float:
         """A rough time for one file."""
-        return self.kind.seconds * (10 if any(metric.model for metric in self.runnable) else 1)
+        return self.kind.seconds * (10 if any(m.model for m in self.runnable) else 1) + sum(
+            m.seconds for m in self.runnable
+        )
 
 
 def make_plan(kind: Kind, settings: Settings, only: str | Iterable[str] | None, given: Collection[str]) -> Plan:

@@ -33,7 +33,7 @@ class Results:
 def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Scoring") -> Results:
     results, shelf = Results(), Shelf()
     shelved: dict[str, list[tuple[str, str, Stored]]] = {name: [] for name in plan.statistics}
-    for job, outcome in runner.run(partial(score_job, plan), jobs, plan.seconds, label, plan.shares_device):
+    for job, outcome in runner.run(partial(score_job, plan), plan, jobs, label):
         results.problems += outcome.problems
         results.failed += bool(outcome.problems and not outcome.results)
         song = song_of(job, plan.kind)

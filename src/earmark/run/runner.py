@@ -1,31 +1,38 @@
-"""The one runner: a function mapped over jobs, in chunks, through an executor."""
+"""The one runner: a function mapped over jobs, wherever suits, with each outcome kept as it comes."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import Any
 
-from earmark.core.errors import UsageError
+from earmark.core.errors import UsageError, explain
 from earmark.core.progress import progress_bar
 from earmark.core.threads import one_blas_thread
 from earmark.run import executors
+from earmark.run.dispatch import Packed, Work, dispatch
 from earmark.run.jobs import Job
+from earmark.run.plan import Plan
 from earmark.run.score import Outcome
-from earmark.run.sources import Problem
-
-Work: TypeAlias = Callable[[Job], Outcome]
 
 _SECONDS_WORTH_WORKERS = 1.0
 _SECONDS_A_CHUNK = 0.2
+_CHUNKS_ON_A_CLUSTER = 1024
 
 
 @dataclass(frozen=True)
 class Runner:
-    """`jobs` is the number of processes. By default a short run stays in this one and a long run uses every core."""
+    """
+    jobs: worker processes. By default a short run stays in this process and a long run uses every core.
+    scheduler: a Dask client, or a scheduler's address, to run on instead.
+    fresh: compute everything again, rather than resume from earlier runs.
+    progress: show a bar, where a person is watching.
+    """
 
     jobs: int | None = None
+    scheduler: Any = None
+    fresh: bool = False
     progress: bool = True
 
     def __post_init__(self) -> None:
@@ -33,62 +40,50 @@ class Runner:
             raise UsageError(f"jobs must be at least 1, not {self.jobs}")
 
     def run(
-        self, work: Work, jobs: Sequence[Job], seconds: float, label: str, threads: bool = False
+        self, work: Work, plan: Plan, jobs: Sequence[Job], label: str, *, scorings: int = 1, also: Sequence[Any] = ()
     ) -> Iterator[tuple[Job, Outcome]]:
-        """Each job with its outcome, in the order of finishing. `seconds` is a rough time for one job.
+        """Each job with its outcome, in the order of finishing.
 
-        With `threads`, the work stays in this process, so that all of it shares one copy of a model.
+        scorings: about how often `work` scores each item.
+        also: the declarations and options, beside the plan, that decide what `work` gives.
         """
+        with ExitStack() as stack:
+            stack.enter_context(one_blas_thread())
+            journal = None
+            if len(jobs) > 1 and all(source.path for job in jobs for source in (job.source, *job.refs)):
+                from earmark.run.journal import Journal
+
+                journal = stack.enter_context(Journal.of(plan, also, jobs[0], self.fresh))
+                work, jobs = journal.resuming(work, plan), [journal.with_digest(job) for job in jobs]
+            advance = stack.enter_context(progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1))
+            for job, outcome in stack.enter_context(closing(self._dispatch(work, plan, jobs, plan.seconds * scorings))):
+                advance(1)
+                yield job, journal.record(job, outcome) if journal else outcome
+
+    def _dispatch(self, work: Work, plan: Plan, jobs: Sequence[Job], seconds: float) -> Any:
         worthwhile = len(jobs) > 1 and seconds * len(jobs) > _SECONDS_WORTH_WORKERS
         workers = self.jobs or (executors.usable_cores() if worthwhile else 1)
-        pool = ThreadPoolExecutor if threads else executors.worker_processes
-        start = executors.InProcess if workers == 1 else partial(pool, min(workers, len(jobs)))
-        size = max(1, min(int(_SECONDS_A_CHUNK / seconds), len(jobs) // (4 * workers)))
-        chunks = deque(jobs[at : at + size] for at in range(0, len(jobs), size))
-        with (
-            one_blas_thread(),
-            progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1) as advance,
-        ):
-            for finished in _survive_deaths(work, chunks, start, 1 if workers == 1 else 2 * workers):
-                advance(1)
-                yield finished
+        start: executors.Start = executors.InProcess
+        size, window = 1, 1
+        if self.scheduler is None and workers > 1 and plan.shares_device:
+            # Threads decode in parallel and share one copy of each model.
+            start, window = partial(executors.threads, workers), 2 * workers
+        elif (self.scheduler is not None or workers > 1) and (packed := self._pack(work)):
+            work, size = packed, max(1, min(int(_SECONDS_A_CHUNK / seconds), len(jobs) // (4 * workers)))
+            start, window = partial(executors.processes, min(workers, len(jobs))), 2 * workers
+            if self.scheduler is not None:
+                start, window = partial(executors.cluster, self.scheduler), _CHUNKS_ON_A_CLUSTER
+        return dispatch(work, deque(jobs[at : at + size] for at in range(0, len(jobs), size)), start, window)
 
+    def _pack(self, work: Work) -> Packed | None:
+        """None if a user's function cannot travel, and workers were not asked for."""
+        import cloudpickle
 
-def _work_on(work: Work, chunk: Sequence[Job]) -> list[Outcome]:
-    with one_blas_thread():
-        return [work(job) for job in chunk]
-
-
-def _survive_deaths(
-    work: Work, chunks: deque[Sequence[Job]], start: Callable[[], Executor], window: int
-) -> Iterator[tuple[Job, Outcome]]:
-    """When a worker dies, the jobs in flight run again one at a time, which singles out the cause."""
-    while chunks:
-        lost: list[Job] = []
-        yield from _until_a_death(work, chunks, start, window, lost)
-        suspects: deque[Sequence[Job]] = deque([job] for job in lost)
-        while suspects:
-            culprits: list[Job] = []
-            yield from _until_a_death(work, suspects, start, 1, culprits)
-            for job in culprits:
-                message = "the worker process died on this file, from a crash or lack of memory"
-                yield job, Outcome(problems=[Problem(job.source.name, message)])
-
-
-def _until_a_death(
-    work: Work, chunks: deque[Sequence[Job]], start: Callable[[], Executor], window: int, lost: list[Job]
-) -> Iterator[tuple[Job, Outcome]]:
-    executor = start()
-    running: dict[Future[list[Outcome]], Sequence[Job]] = {}
-    try:
-        while chunks or running:
-            while chunks and len(running) < window:
-                future = executor.submit(_work_on, work, chunks[0])
-                running[future] = chunks.popleft()
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                outcomes = future.result()
-                yield from zip(running.pop(future), outcomes, strict=True)
-    except BrokenExecutor:
-        lost += [job for chunk in running.values() for job in chunk]
-    finally:
-        executors.stop(executor)
+        try:
+            return Packed(cloudpickle.dumps(work))
+        except Exception as error:  # Users' functions may hold anything.
+            if self.jobs is None and self.scheduler is None:
+                return None
+            raise UsageError(
+                f"a metric or corruption cannot be sent to workers ({explain(error)}); use --jobs 1"
+            ) from error

@@ -32,10 +32,11 @@ class Scored:
 
 @dataclass(slots=True)
 class Outcome:
-    """What came of one job."""
+    """What came of one job, and the hash of the files that it came from."""
 
     results: list[Any] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    digest: str = ""
 
 
 def score_job(plan: Plan, job: Job) -> Outcome:

@@ -21,6 +21,8 @@ from earmark.kinds import (
     load_kind,
 )
 
+_KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
+
 
 class Problem(NamedTuple):
     path: str
@@ -66,7 +68,7 @@ def list_sources(given: Any) -> Listing:
     if isinstance(given, str | os.PathLike):
         if not os.fspath(given):
             raise UsageError("the path is empty")
-        path = Path(given).expanduser()
+        path = Path(given).expanduser().absolute()
         if path.is_dir():
             problems: list[Problem] = []
             files = sorted(_walk(str(path), "", problems, frozenset()), key=lambda source: source[:2])
@@ -89,7 +91,8 @@ def list_sources(given: Any) -> Listing:
 
 
 def _plain(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    """Paths are absolute, since a worker may start in another folder."""
+    return str(Path(value).expanduser().absolute()) if isinstance(value, str | os.PathLike) else value
 
 
 def _is_one_object(given: Any) -> bool:
@@ -141,16 +144,24 @@ def _is_other_json(source: Source) -> bool:
         return True
 
 
+def single_source(given: Any) -> Source:
+    """One path or object, without looking at the disk."""
+    return Source("", "", _plain(given))
+
+
+def kind_of(source: Source) -> str | None:
+    if source.path is None:
+        return kind_of_object(source.value)
+    return _KIND_OF_SUFFIX.get("." + source.path.rpartition(".")[2].lower())
+
+
 def choose_kind(listing: Listing, named: str | None) -> str:
     """The kind that the user named, or the one that the listing holds."""
     if named is not None:
         return load_kind(named).name
-    kind_of_suffix = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
     found: defaultdict[str, list[Source]] = defaultdict(list)
     for source in listing.sources:
-        if source.path is None:
-            found[kind_of_object(source.value)].append(source)
-        elif kind := kind_of_suffix.get("." + source.path.rpartition(".")[2].lower()):
+        if kind := kind_of(source):
             found[kind].append(source)
     if len(found) > 1 and "chart" in found and all(map(_is_other_json, found["chart"])):
         del found["chart"]
@@ -162,5 +173,5 @@ def choose_kind(listing: Listing, named: str | None) -> str:
         mix = " and ".join(f"{len(found[kind])} {kind}" for kind in sorted(found))
         raise UsageError(f"{listing.label} holds {mix} files; choose one with --kind")
     if not found:
-        raise UsageError(f"{listing.label}: found nothing to evaluate (looked for {' '.join(kind_of_suffix)})")
+        raise UsageError(f"{listing.label}: found nothing to evaluate (looked for {' '.join(_KIND_OF_SUFFIX)})")
     return next(iter(found))

@@ -92,6 +92,7 @@ def che(piece: Piece) -> float:
     direction="higher",
     bounds=(0, 1),
     source="Ren et al. 2020; Zhu et al. 2025",
+    seconds=0.002,
     catches="reharmonised_bars",
 )
 def ca(piece: Piece, ref: Piece, *, method: str = "dp") -> float:

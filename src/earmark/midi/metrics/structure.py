@@ -23,7 +23,7 @@ _COSINE_STEPS = 1024
 _POINTS = 256
 _COUNT = 1024
 
-_indicator = metric("midi", "structure", bounds=(0, 1), source="Wu and Yang 2020", varies_with="tempo")
+_indicator = metric("midi", "structure", bounds=(0, 1), source="Wu and Yang 2020", varies_with="tempo", seconds=0.001)
 
 
 @_indicator

@@ -1,0 +1,157 @@
+"""Outcomes written as they come, so that the same command resumes.
+
+Each run appends checksummed records to a log of its own, so runs that share a cache need no lock, and a
+kill or a full disk can spoil only a log's end. A finished log replaces the earlier ones.
+"""
+
+import hashlib
+import io
+import pickle
+import shutil
+import struct
+import sys
+import time
+import uuid
+import zlib
+from collections import Counter
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Self
+
+import numpy as np
+
+from earmark.core.cache import warn_unwritable
+from earmark.core.files import cache_folder
+from earmark.core.pickles import AllowListUnpickler
+from earmark.run.digests import job_digest, plan_digest
+from earmark.run.dispatch import Work
+from earmark.run.jobs import Job
+from earmark.run.plan import Plan
+from earmark.run.score import Outcome, Scored
+from earmark.run.variants import Audited
+
+KEPT_DAYS = 30
+_HEADER = struct.Struct("<8s16s16sII")  # The mark, hashes of the job's name and of its content, size and checksum.
+_MARK = b"\xe1earmark"
+_ARRAY_BUILDERS: list[Any] = [np.dtype, np.ndarray, *(np.zeros(1).__reduce_ex__(protocol)[0] for protocol in (4, 5))]
+_PLAIN_DATA = {(builder.__module__, builder.__name__): builder for builder in (Scored, Audited, Counter, *_ARRAY_BUILDERS)}
+
+
+class _Entry(NamedTuple):
+    digest: str
+    log: IO[bytes]
+    offset: int
+    size: int
+
+
+class Journal:
+    def __init__(self, folder: Path, fresh: bool) -> None:
+        self._folder, self._fresh = folder, fresh
+        self._entries: dict[bytes, _Entry] = {}
+        self._earlier: list[Path] = []
+        self._files = ExitStack()
+        self._log: IO[bytes] | None = None
+        self._reused = self._seen = 0
+
+    @classmethod
+    def of(cls, plan: Plan, also: Any, first: Job, fresh: bool) -> "Journal":
+        """The journal of this plan on the folder that holds these jobs."""
+        root = first.source.value.removesuffix(first.source.name)
+        name = hashlib.sha256(ascii([plan_digest(plan, also), root]).encode()).hexdigest()[:32]
+        return cls(cache_folder() / "runs" / name, fresh)
+
+    def __enter__(self) -> Self:
+        with suppress(OSError):
+            self._earlier = sorted(self._folder.glob("*.log"))
+        for path in () if self._fresh else self._earlier:
+            with suppress(OSError):  # Another run may just have replaced it.
+                if not self._index(self._files.enter_context(path.open("rb"))):
+                    print(
+                        f"earmark: part of {path} is cut short or damaged; its files are scored again", file=sys.stderr
+                    )
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path = self._folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.log"
+            self._log = self._files.enter_context(path.open("xb", buffering=0))
+        except OSError as error:
+            warn_unwritable(error)
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._files.close()
+        if failure is not None or self._log is None:
+            return
+        if self._reused and sys.stderr.isatty():
+            print(
+                f"earmark: reused the results of {self._reused:,} unchanged files; --fresh redoes them", file=sys.stderr
+            )
+        with suppress(OSError):
+            # A run on a few of a folder's files must not discard the results of all the others.
+            for path in self._earlier if len(self._entries) < self._seen else ():
+                path.unlink(missing_ok=True)
+            for folder in self._folder.parent.iterdir():
+                if time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400:
+                    shutil.rmtree(folder)
+
+    @staticmethod
+    def resuming(work: Work, plan: Plan) -> Work:
+        return partial(_unless_unchanged, work, plan)
+
+    def with_digest(self, job: Job) -> Job:
+        entry = self._entries.get(_name(job)) if self._entries else None
+        return job._replace(digest=entry.digest) if entry else job
+
+    def record(self, job: Job, outcome: Outcome) -> Outcome:
+        """The job's whole outcome. One with problems is not kept, since their cause may pass."""
+        name = _name(job)
+        entry = self._entries.pop(name, None)
+        self._seen += 1
+        if not outcome.digest or outcome.problems:
+            return outcome
+        if entry and outcome.digest == entry.digest:
+            entry.log.seek(entry.offset)
+            payload = entry.log.read(entry.size)
+            outcome.results = AllowListUnpickler(io.BytesIO(payload), _PLAIN_DATA).load()
+            self._reused += 1
+        else:
+            payload = pickle.dumps(outcome.results, protocol=5)
+        if self._log is not None:
+            digest = bytes.fromhex(outcome.digest)
+            record = _HEADER.pack(_MARK, name, digest, len(payload), zlib.crc32(name + digest + payload)) + payload
+            try:
+                while record:
+                    record = record[self._log.write(record) :]
+            except OSError as error:
+                warn_unwritable(error)
+                self._log = None
+        return outcome
+
+    def _index(self, log: IO[bytes]) -> bool:
+        """Note each sound record of a log, and say whether all were."""
+        if not log.seek(0, io.SEEK_END):
+            return True
+        end, at, sound = log.tell(), 0, True
+        while at + _HEADER.size <= end:
+            log.seek(at)
+            mark, name, digest, size, checksum = _HEADER.unpack(log.read(_HEADER.size))
+            if mark == _MARK and size <= end - log.tell() and zlib.crc32(name + digest + log.read(size)) == checksum:
+                self._entries[name] = _Entry(digest.hex(), log, at + _HEADER.size, size)
+                at += _HEADER.size + size
+            else:
+                log.seek(at + 1)
+                following = log.read(2**16).find(_MARK)
+                at, sound = at + 1 + (2**16 - len(_MARK) if following < 0 else following), False
+        return sound and at == end
+
+
+def _name(job: Job) -> bytes:
+    return hashlib.sha256(ascii([job.id, job.source.name]).encode()).digest()[:16]
+
+
+def _unless_unchanged(work: Work, plan: Plan, job: Job) -> Outcome:
+    """It runs on the worker, so that files are hashed in parallel."""
+    digest = job_digest(plan, job)
+    outcome = Outcome() if digest and digest == job.digest else work(job)
+    outcome.digest = digest
+    return outcome

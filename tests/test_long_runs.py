@@ -1,0 +1,201 @@
+"""Resuming, dying workers, failing disks and Dask. Commands run as real processes."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import earmark
+from earmark.demo.midi import compose
+
+COMMAND = [sys.executable, "-m", "earmark"]
+# It logs each call, dies on a piece with a marked resolution, and waits at the 13th call while told to.
+PLUGIN = """
+import os, time
+from pathlib import Path
+import earmark
+
+HERE = Path(__file__).parent
+
+@earmark.metric("midi")
+def logged(piece):
+    print("chatter")
+    with open(HERE / "calls", "a") as calls:
+        calls.write("x")
+    if piece.resolution == 13:
+        os._exit(1)
+    while (HERE / "hold").exists() and (HERE / "calls").stat().st_size > 12:
+        time.sleep(0.02)
+    return int(piece.pitch.sum())
+"""
+
+
+@pytest.fixture
+def run(example, tmp_path):
+    """A copy of 24 songs, and the command that scores them with the plugin."""
+    shutil.copytree(example("midi") / "reference", tmp_path / "songs")
+    (tmp_path / "logging_plugin.py").write_text(PLUGIN)
+    return [
+        *COMMAND,
+        "eval",
+        tmp_path / "songs",
+        "--plugin",
+        tmp_path / "logging_plugin.py",
+        "--only",
+        "logged,pce",
+        "--json",
+    ]
+
+
+def finish(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    return json.loads(done.stdout), done.stderr
+
+
+def calls(folder):
+    count = len((folder / "calls").read_text())
+    (folder / "calls").unlink()
+    return count
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def logs():
+    return list(Path(os.environ["EARMARK_CACHE"]).glob("runs/*/*.log"))
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_resumes_to_the_same_result(run, tmp_path, stop, jobs):
+    (tmp_path / "hold").touch()
+    with subprocess.Popen([*run, "--jobs", jobs], stderr=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: any(log.stat().st_size for log in logs()) and (tmp_path / "calls").stat().st_size > 12)
+        process.send_signal(stop)
+        said = process.communicate(timeout=30)[1]  # It returns only when the workers have gone too.
+    assert stop == signal.SIGKILL or (process.returncode, "same command resumes" in said) == (130, True)
+    (tmp_path / "hold").unlink()
+    calls(tmp_path)
+    resumed, _ = finish(run)
+    assert calls(tmp_path) < 24
+    assert resumed == finish([*run, "--fresh"])[0]
+    assert calls(tmp_path) == 24
+
+
+def test_only_what_changed_is_done_again(run, tmp_path):
+    run += ["--jobs", "1"]
+    before = sorted((tmp_path / "songs").iterdir())
+    finish(run)
+    calls(tmp_path)
+    earmark.midi.write(compose(99), tmp_path / "songs" / "song03.mid")
+    (tmp_path / "songs" / "song04.mid").touch()
+    assert finish(run)[0]["items"][2]["values"]["logged"] == compose(99).pitch.sum()
+    assert (calls(tmp_path), len(logs())) == (1, 1)
+    finish([*run, "--root", "2"])
+    assert calls(tmp_path) == 24
+    (tmp_path / "logging_plugin.py").write_text(PLUGIN.replace("int(piece.pitch.sum())", "7"))
+    assert finish(run)[0]["summary"]["logged"]["mean"] == 7
+    assert sorted((tmp_path / "songs").iterdir()) == before
+
+
+def test_a_changed_song_is_noticed(example, tmp_path):
+    for name in ("song01", "song02"):
+        shutil.copy(example("chart") / "reference" / f"{name}.tja", tmp_path)
+    assert earmark.evaluate(tmp_path, only="onset_support").summary["onset_support"]["n"] == 0
+    shutil.copy(example("audio") / "reference" / "song01.wav", tmp_path)
+    assert earmark.evaluate(tmp_path, only="onset_support").summary["onset_support"]["n"] == 2
+
+
+def test_a_damaged_record_costs_only_itself(run, tmp_path):
+    whole, _ = finish(run)
+    calls(tmp_path)
+    (log,) = logs()
+    content = bytearray(log.read_bytes())
+    content[len(content) // 2] ^= 0xFF
+    log.write_bytes(content[:-5])
+    again, said = finish(run)
+    assert (again, calls(tmp_path), "damaged" in said) == (whole, 2, True)
+
+
+def test_two_runs_share_a_cache(run):
+    processes = [subprocess.Popen([*run, "--jobs", "1"], stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (json.loads(process.communicate(timeout=120)[0]) for process in processes)
+    assert first == second == finish(run)[0]
+
+
+def test_an_unwritable_cache_is_said_and_loses_nothing(run, tmp_path):
+    report, said = finish(run, env=os.environ | {"EARMARK_CACHE": str(tmp_path / "logging_plugin.py" / "cache")})
+    assert (len(report["items"]), "cannot write to the cache" in said) == (24, True)
+
+
+def test_a_full_disk_keeps_the_old_output_and_prints_the_new(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "report.json").write_text("old")
+    command = [*run, "--jobs", "1", "--out", tmp_path / "out"]
+    report, said = finish(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert len(report["items"]) == 24
+    assert "cannot write to the cache" in said
+    assert "report.json: file too large" in said
+    assert [file.read_text() for file in (tmp_path / "out").iterdir()] == ["old"]
+
+
+def poison(folder):
+    earmark.midi.write(earmark.Piece.from_notes([0], [13], [60], resolution=13), folder / "songs" / "song10x.mid")
+
+
+def test_a_dying_worker_costs_only_its_file(run, tmp_path):
+    poison(tmp_path)
+    report, _ = finish([*run, "--jobs", "2"])
+    assert len(report["items"]) == 24
+    assert [(problem["path"], "died" in problem["message"]) for problem in report["problems"]] == [
+        ("song10x.mid", True)
+    ]
+
+
+@pytest.fixture
+def client(tmp_path, monkeypatch):
+    """A scheduler and two worker processes on loopback."""
+    import dask
+    from distributed import Client, LocalCluster
+
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1, "temporary-directory": str(tmp_path)}),
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as connected,
+    ):
+        yield connected
+
+
+def test_dask_gives_the_local_values_even_when_a_worker_is_killed(client, example):
+    victim = next(iter(client.run(os.getpid).values()))
+    earmark.metric("midi", name="fatal")(lambda piece: os.kill(victim, signal.SIGKILL) if os.getpid() == victim else 1)
+    for kind, only in (("midi", None), ("chart", None), ("audio", "melody,dynamics,rhythm")):
+        folders = example(kind) / "generated", example(kind) / "reference"
+        remote = earmark.evaluate(*folders, only=only, scheduler=client.scheduler.address, fresh=True)
+        assert remote == earmark.evaluate(*folders, only=only, jobs=1, fresh=True)
+    assert victim not in client.run(os.getpid).values()
+
+    folders = [example("midi") / side for side in ("generated", "improved")]
+    for job in (
+        lambda **where: earmark.compare(folders, only="quality", **where),
+        lambda **where: earmark.calibrate(folders[0], **where),
+        lambda **where: earmark.audit(folders[0], only="pd", replicates=1, **where),
+    ):
+        assert job(scheduler=client, fresh=True).to_dict() == job(jobs=1, fresh=True).to_dict()
+
+
+def test_a_file_that_kills_dask_workers_is_named(client, run, tmp_path):
+    poison(tmp_path)
+    report, _ = finish([*run, "--scheduler", client.scheduler.address])
+    assert (len(report["items"]), [problem["path"] for problem in report["problems"]]) == (24, ["song10x.mid"])
