@@ -9,7 +9,7 @@ from earmark.audio.clip import Clip, sample_blocks
 from earmark.audio.controls import Controls, Curve
 from earmark.core.arrays import Array, run_starts
 from earmark.output.html.run import Json
-from earmark.output.html.svg import BLUE, GREEN, MUTED, RULE, Scale, Svg
+from earmark.output.html.svg import BLUE, MUTED, RULE, SAGE, Scale, Svg
 
 _SECONDS = 60
 _POINTS = 700
@@ -28,10 +28,10 @@ def draw(clip: Clip, ref: Reference, item: Json, report: Json) -> Svg:
     if "dynamics_micro" in followed or not followed:
         _level(svg, x, _curves(clip, ref, "dynamics", features.dynamics))
     if followed & {"beat_f1", "downbeat_f1"}:
-        _beats(svg, x, clip, ref, "beatnet" if "tracker:beatnet" in report["signature"] else "madmom")
+        _beats(svg, x, clip, ref, "beatnet" if "|beatnet:" in report["signature"] else "madmom")
     svg.x_axis(x, svg.height, 6, " s")
     y = svg.height + 33
-    svg.key(x.start, y, [("generated", BLUE), ("control", GREEN)][: 1 + (ref is not None)])
+    svg.key(x.start, y, [("generated", BLUE), ("control", SAGE)][: 1 + (ref is not None)])
     if seconds > _SECONDS:
         svg.text(x.end, y, f"the first {_SECONDS} of {seconds:,.0f} s", MUTED, 10, "end")
     return svg
@@ -50,7 +50,7 @@ def _opening(clip: Clip) -> Clip:
 
 def _curves(clip: Clip, ref: Reference, name: str, extract: Callable[[Clip], Array]) -> list[tuple[Curve, str]]:
     control = Curve.whole(extract(ref)) if isinstance(ref, Clip) else getattr(ref, name, None)
-    return [*([(control, GREEN)] if control else []), (Curve.whole(extract(clip)), BLUE)]
+    return [*([(control, SAGE)] if control else []), (Curve.whole(extract(clip)), BLUE)]
 
 
 def _thinned(curve: Curve, x: Scale) -> tuple[Array, Array, Array]:
@@ -77,7 +77,7 @@ def _melody(svg: Svg, x: Scale, curves: list[tuple[Curve, str]]) -> None:
         firsts = run_starts(classes).nonzero()[0]
         ends = np.append(times[firsts[1:]], min(len(curve.values) / curve.rate, x.high))
         spans = np.column_stack([x(times[firsts]), x(ends), y(classes[firsts])])[classes[firsts] != features.NO_CLASS]
-        svg.across(spans.tolist(), colour, 7 if colour == GREEN else 3, opacity=0.35 if colour == GREEN else 1)
+        svg.across(spans.tolist(), colour, 7 if colour == SAGE else 3)
 
 
 def _level(svg: Svg, x: Scale, curves: list[tuple[Curve, str]]) -> None:
@@ -88,13 +88,12 @@ def _level(svg: Svg, x: Scale, curves: list[tuple[Curve, str]]) -> None:
     for times, values, mask, colour in shown:
         for stretch in np.split(np.arange(len(mask)), run_starts(mask).nonzero()[0][1:]):
             if mask[stretch[0]]:
-                width, opacity = (4, 0.4) if colour == GREEN else (1.5, 1)
-                svg.curve(x(times[stretch]).tolist(), y(values[stretch]).tolist(), colour, width, opacity=opacity)
+                svg.curve(x(times[stretch]).tolist(), y(values[stretch]).tolist(), colour, 4 if colour == SAGE else 1.5)
 
 
 def _beats(svg: Svg, x: Scale, clip: Clip, ref: Reference, tracker: str) -> None:
     base, top = _lane(svg, "Beats, with downbeats heavier", 32)
-    for source, colour, y in ((clip, BLUE, top), (ref, GREEN, top + 14)):
+    for source, colour, y in ((clip, BLUE, top), (ref, SAGE, top + 14)):
         if isinstance(source, Controls) and (source.beats is not None or source.rhythm is None):
             levels = [source.beats, source.downbeats]
         else:

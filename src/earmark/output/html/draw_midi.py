@@ -7,14 +7,14 @@ from earmark.core.errors import Undefined
 from earmark.midi.piece import Piece, pitched
 from earmark.midi.timebase import bars
 from earmark.output.html.run import Json
-from earmark.output.html.svg import BLUE, GREEN, MUTED, RULE, Scale, Svg
+from earmark.output.html.svg import BLUE, MUTED, RULE, SAGE, Scale, Svg
 
 _QUARTERS = 64
 _NOTES = 1500
 
 
 def draw(piece: Piece, ref: Piece | None, item: Json, report: Json) -> Svg:
-    layers = [(_in_quarters(ref), "reference", GREEN)] if isinstance(ref, Piece) else []
+    layers = [(_in_quarters(ref), "reference", SAGE)] if isinstance(ref, Piece) else []
     layers.append((_in_quarters(piece), "generated", BLUE))
     sounding = [notes for notes, _, _ in layers if len(notes)]
     if not sounding:
@@ -45,9 +45,7 @@ def draw(piece: Piece, ref: Piece | None, item: Json, report: Json) -> Svg:
     for notes, _, colour in layers:
         left, right = x(notes[:, :2].clip(start, end)).T
         spans = np.column_stack([left, np.maximum(right - 0.7, left + 1.2), y(notes[:, 2])]).tolist()
-        svg.across(
-            spans, colour, thickness * (1.3 if colour == GREEN else 0.75), opacity=0.35 if colour == GREEN else 1
-        )
+        svg.across(spans, colour, thickness * (1.4 if colour == SAGE else 0.8))
     svg.key(x.start, base + 31, [(label + ": no notes" * (not len(n)), colour) for n, label, colour in layers[::-1]])
     if start or end < last:
         svg.text(x.end, base + 31, f"{end - start:,.0f} of {last:,.0f} quarter notes", MUTED, 10, "end")

@@ -28,6 +28,11 @@ def highlights(run: Run) -> Iterator[Finding]:
     if copies := copied(report):
         lead = f"{len(copies):,} of {counted(len(run.items), 'item')} may copy the training set"
         yield Finding("bad", lead, f"The closest is {copies[0]['id']}, to {copies[0]['copy']['source']}.")
+    for column in columns:
+        ci, unit = column.summary["ci"], column.declared["unit"]
+        if column.declared["direction"] == "zero" and ci and ci[0] * ci[1] > 0 and not stands_out(column):
+            lead = f"{column.name} is off zero, at {number(column.summary['mean'])} {unit}".strip()
+            yield Finding("odd", lead, f"Its 95% interval is {span(ci)}.")
     striking = sorted(filter(stands_out, columns), key=lambda c: (-round(stands_out(c), 2), -c.oddness.mean()))
     # Metrics of one family tend to move together, so each family speaks once before any speaks twice.
     turns = [sum(c.declared["family"] == d.declared["family"] for d in striking[:at]) for at, c in enumerate(striking)]
@@ -35,25 +40,24 @@ def highlights(run: Run) -> Iterator[Finding]:
     for column in striking[:_METRICS_SHOWN]:
         assert column.shares
         side = "below" if column.shares[0] > column.shares[2] else "above"
-        against = f", against {span(column.human)}" if column.human else ""
+        limits = f" The range is {span(column.human)}." if column.human else ""
         yield Finding(
             "odd",
             f"{column.name} is {side} the human range in {stands_out(column):.0%} of items",
-            f"{first_sentence(column.declared['definition'])}: median {number(column.median)}{against}.",
+            f"{first_sentence(column.declared['definition'])}.{limits}",
         )
     if more := [column.name for column in striking[_METRICS_SHOWN:]]:
         names = ", ".join(more[:6]) + (f" and {len(more) - 6} more" if len(more) > 6 else "")
         yield Finding("odd", f"{counted(len(more), 'more metric')} often outside the range", f"{names}.")
-    if columns and not any(column.shares for column in columns):
-        yield Finding("plain", "No human range to read these against", "`--ref` or `--calibration` adds one.")
-    elif columns and not striking:
+    if not any(column.shares for column in columns):
+        for column in [c for c in columns if c.declared["direction"] in ("higher", "lower")][:_METRICS_SHOWN]:
+            lead = f"{column.name} averages {number(column.summary['mean'])} {column.declared['unit']}".strip()
+            yield Finding("plain", lead, f"{first_sentence(column.declared['definition'])}.")
+        if any(column.declared["role"] == "descriptive" and column.declared["scope"] == "item" for column in columns):
+            yield Finding("plain", "No human range to read these against", "`--ref` or `--calibration` adds one.")
+    elif not striking:
         lead = "No metric clearly leaves the human range"
         yield Finding("good", lead, "A tenth of human work lies on each side of it, too.")
-    for column in columns:
-        ci, unit = column.summary["ci"], column.declared["unit"]
-        if column.declared["direction"] == "zero" and ci and ci[0] * ci[1] > 0 and column not in striking:
-            lead = f"{column.name} is off zero, at {number(column.summary['mean'])} {unit}".strip()
-            yield Finding("odd", lead, f"Its 95% interval is {span(ci)}.")
     if len(run.items) > 3 and (odd := run.unusual(1)[0]).reasons:
         values = ", ".join(f"{column.name} {number(value)}" for column, value, _ in odd.reasons)
         yield Finding("plain", f"The most unusual item is {odd.item['id']}", f"It has {values}.")
@@ -73,13 +77,13 @@ def copying(report: Json) -> Listing:
     check, copies = report["copying"], copied(report)
     if "reason" in check:
         return Listing("Copying was not checked", [("Why", check["reason"])])
-    rows = [("Rule", f"{check['rule']} (threshold {number(check['threshold'])})")]
+    rows = [("Rule", check["rule"])]
+    rows += [(f"Left out ({count:,})", reason) for reason, count in check.get("left_out", {}).items()]
     for item in copies:
         copy = item["copy"]
         where = ""
         if copy.get("start") is not None:
-            here, there = ([copy[side + end] for end in ("start", "end")] for side in ("", "source_"))
-            where = f"; {span(here)} here is {span(there)} there"
+            where = f"; {copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there"
         share = "" if copy.get("share") is None else f", {copy['share']:.0%} of it"
         rows.append((item["id"], f"resembles {copy['source']}{share}, with a score of {number(copy['score'])}{where}"))
     title = f"{len(copies):,} of {counted(check['checked'], 'item')} flagged"
@@ -105,9 +109,9 @@ def caveats(report: Json) -> list[Listing]:
 
 def audit_highlights(audit: Json) -> Iterator[Finding]:
     corpus = audit["corpus"]
-    detail = counted(corpus["evaluations"], "evaluation") + "."
+    detail = f"Corpus: {corpus['name']}, in {counted(corpus['evaluations'], 'evaluation')}."
     detail += f" Calibration: {corpus['calibration']}." if corpus["calibration"] else ""
-    yield Finding("plain", f"{counted(corpus['songs'], 'song')} of {corpus['name']}", detail)
+    yield Finding("plain", f"Audited on {counted(corpus['songs'], 'song')}", detail)
     gamed = dict.fromkeys(cell["metric"] for cell in audit["matrix"] if cell["effect"] == "rewards")
     if gamed:
         yield Finding("odd", f"Some fault improves {counted(len(gamed), 'metric')}", f"{', '.join(gamed)}.")

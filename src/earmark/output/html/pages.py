@@ -124,6 +124,10 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % piece if at % 2 else piece for at, piece in enumerate(pieces))
 
 
+def _breakable(name: str) -> Markup:
+    return Markup("_<wbr>").join(wording.printable(name).split("_"))
+
+
 @cache
 def _environment() -> "jinja2.Environment":
     import jinja2
@@ -138,7 +142,7 @@ def _environment() -> "jinja2.Environment":
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"number": wording.number, "span": wording.span, "prose": _prose}
+    environment.filters |= {"number": wording.number, "span": wording.span, "prose": _prose, "breakable": _breakable}
     environment.globals |= {"words": wording, "findings": findings, "dark": DARK, "human_range": human_range}
     environment.globals["by_family"] = by_family
     environment.globals["asset"] = lambda name: Markup((_TEMPLATES / name).read_text("utf-8"))

@@ -5,12 +5,14 @@ from itertools import groupby
 
 import numpy as np
 
+from earmark.core.arrays import Array
 from earmark.output.html.run import Column, Json, by_family
 from earmark.output.html.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg, shortened
 from earmark.output.wording import EFFECT_MARKS, marks, number, span
 
-_WIDTH = 200
+_WIDTH, _TOP, _BASE = 200, 22, 84
 _BINS = 24
+_DOTTED = 15
 _EFFECTS = {"detects": GREEN, "rewards": RED, "rises": BLUE, "falls": BLUE}
 _VERDICTS = {"supported": GREEN, "contradicted": RED}
 
@@ -24,34 +26,47 @@ def _titled(name: str, declared: Json, height: float, width: float = _WIDTH) -> 
 
 
 def distribution(series: Sequence[tuple[Column, str]]) -> Svg:
-    """Histograms of one metric, each in its colour and as shares of its own items."""
-    first, top, base = series[0][0], 22, 84
-    svg = _titled(first.name, first.declared, base + 20)
+    """One metric in each run's colour: a dot for each of a few items, or else histograms of shares."""
+    first = series[0][0]
+    svg = _titled(first.name, first.declared, _BASE + 20)
     ends = [end for column, _ in series for end in column.extent] + [*(first.human or ())]
-    low, high = Scale.around(ends, 0, 1, margin=0)[:2]
+    if max(ends) == min(ends) and all(np.nanmin(c.values) == np.nanmax(c.values) for c, _ in series):
+        svg.rect(8, _TOP, _WIDTH - 8, _BASE, BAND if first.human else RULE, rx=4, fill_opacity=0.4)
+        svg.text(_WIDTH / 2, 57, f"always {number(ends[0])}", MUTED, 11, "middle")
+        return svg
     known = [column.values[~np.isnan(column.values)] for column, _ in series]
-    if high - low < 1e6 and all((values == values.round()).all() for values in known):
-        step = np.ceil((high - low + 1) / _BINS)
-        edges = np.arange(np.ceil(low) - 0.5, np.floor(high) + step, step)
+    most, extent = max(map(len, known)), Scale.around(ends, 0, 1, margin=0)
+    low, high, bins = extent.low, extent.high, min(_BINS, 8 + most // 5)
+    if 3 < high - low < 1e6 and all((values == values.round()).all() for values in known):
+        step = np.ceil((high - low + 1) / bins)
+        edges = np.arange(np.floor(low) - 0.5, np.ceil(high) + step, step)
     else:
-        edges = np.linspace(low, high, min(_BINS, 8 + max(map(len, known)) // 5) + 1)
-    x = Scale(edges[0], edges[-1], 8, _WIDTH - 8)
+        edges = np.linspace(low, high, bins + 1)
+    x = Scale(edges[0], edges[-1], 12, _WIDTH - 12)
     if first.human:
-        svg.rect(x(first.human[0]) - 1.5, top - 3, x(first.human[1]) + 1.5, base, BAND)
-    shares = [np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values) for values in known]
-    y = Scale(0, np.max(shares), base, top)
-    for (_, colour), share in zip(series, shares, strict=True):
-        if len(series) == 1:
-            bars = zip(x(edges[:-1]).tolist(), x(edges[1:]).tolist(), y(share).tolist(), strict=True)
-            steps = (
-                f"M{a + 0.5:.1f} {base}V{min(c, base - 1):.1f}H{b - 0.5:.1f}V{base}" for a, b, c in bars if c < base
-            )
-            svg.path("".join(steps), "none", fill=colour, fill_opacity=0.8)
-        else:
-            outline = x(edges.repeat(2)).tolist(), [base, *y(share.repeat(2)).tolist(), base]
-            svg.curve(*outline, colour, 1.3, fill=colour, fill_opacity=0.08)
-    svg.x_axis(x, base)
+        svg.rect(x(first.human[0]) - 1.5, _TOP - 3, x(first.human[1]) + 1.5, _BASE, BAND)
+    colours = [colour for _, colour in series]
+    if most <= _DOTTED:
+        lane = (_BASE - _TOP) / len(series)
+        for place, (values, colour) in enumerate(zip(known, colours, strict=True)):
+            for index, value in enumerate(np.sort(values)):
+                svg.dot(x(value), _TOP + lane * (place + 0.5 + (index % 3 - 1) / 7), 3.4, colour, fill_opacity=0.75)
+    else:
+        shares = [np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values) for values in known]
+        _histograms(svg, x(edges), Scale(0, np.max(shares), _BASE, _TOP)(np.array(shares)), colours)
+    svg.x_axis(x, _BASE)
     return svg
+
+
+def _histograms(svg: Svg, edges: Array, tops: Array, colours: Sequence[str]) -> None:
+    if len(colours) == 1:
+        bars = np.column_stack([edges[:-1] + 0.5, tops[0].clip(max=_BASE - 1), edges[1:] - 0.5])[tops[0] < _BASE]
+        steps = (f"M{left:.1f} {_BASE}V{top:.1f}H{right:.1f}V{_BASE}" for left, top, right in bars.tolist())
+        svg.path("".join(steps), "none", fill=colours[0], fill_opacity=0.8)
+        return
+    for heights, colour in zip(tops, colours, strict=True):
+        outline = edges.repeat(2).tolist(), [_BASE, *heights.repeat(2).tolist(), _BASE]
+        svg.curve(*outline, colour, 1.3, fill=colour, fill_opacity=0.08)
 
 
 def intervals(name: str, declared: Json, rows: Sequence[tuple[str, str, Json]], reference: Json | None) -> Svg:
@@ -60,7 +75,7 @@ def intervals(name: str, declared: Json, rows: Sequence[tuple[str, str, Json]], 
     svg = _titled(name, declared, base + 20, width)
     estimates = [estimate for _, _, estimate in rows] + ([reference] if reference else [])
     ends = [end for estimate in estimates for end in (estimate.get("mean"), *(estimate.get("ci") or ()))]
-    left = 12 + 5.6 * max(len(shortened(system, 16)) for system, _, _ in rows)
+    left = 12 + 5.2 * max(len(shortened(system, 20)) for system, _, _ in rows)
     x = Scale.around(ends, left, width - 10, 0.1)
     if reference and reference.get("mean") is not None:
         if reference.get("ci"):
@@ -68,7 +83,7 @@ def intervals(name: str, declared: Json, rows: Sequence[tuple[str, str, Json]], 
         svg.down([x(reference["mean"])], 20, base, GREEN, 1.2)
     for place, (system, colour, estimate) in enumerate(rows):
         y = 31 + 16 * place
-        svg.text(0, y + 3.5, shortened(system, 16), MUTED, 10.5)
+        svg.text(0, y + 3.5, shortened(system, 20), MUTED, 10.5)
         if estimate.get("ci"):
             svg.across([(*map(x, estimate["ci"]), y)], colour, 2, stroke_linecap="round")
         if estimate.get("mean") is not None:
@@ -103,7 +118,7 @@ def matrix(audit: Json) -> Svg:
     metrics: Mapping[str, Json] = audit["metrics"]
     cells = {(cell["metric"], cell["corruption"]): cell for cell in audit["matrix"]}
     audited, faults = {name for name, _ in cells}, list(audit["corruptions"])
-    left, pitch, y = 200, max(34, min(84, 760 // max(len(faults), 1))), 76.0
+    left, pitch, y = 200, max(34, min(56, 760 // max(len(faults), 1))), 76.0
     svg = Svg(max(left + pitch * len(faults) + 50, 480), 0, "Every metric under every fault")
     for place, fault in enumerate(faults):
         x = left + pitch * (place + 0.5) - 10
@@ -125,8 +140,8 @@ def matrix(audit: Json) -> Svg:
 def _cell(svg: Svg, cell: Json, x: float, y: float, pitch: float) -> None:
     colour, box = _EFFECTS.get(cell["effect"]), (x + 1, y + 1, x + pitch - 1, y + 20)
     strength = 0.12 + (0.3 if colour == BLUE else 0.5) * abs(cell["dose_rho"] or 0) if colour else 0.35
-    outline = {"stroke": INK, "stroke_width": 1.3} if cell["declared"] else {}
-    svg.rect(*box, colour or RULE, rx=3, fill_opacity=round(strength, 2), **outline)
+    outline = INK if cell["declared"] else "none"
+    svg.rect(*box, colour or RULE, rx=3, fill_opacity=round(strength, 2), stroke=outline, stroke_width=1.3)
     svg.text(x + pitch / 2, y + 15, EFFECT_MARKS[cell["effect"]], INK if colour else MUTED, 12, "middle")
     numbers = f"dose rho {number(cell['dose_rho'])} ({span(cell['dose_ci'])}), contrast {number(cell['contrast'])}"
     svg.tip(*box, f"{cell['metric']} under {cell['corruption']}: {cell['effect']}; {numbers}")

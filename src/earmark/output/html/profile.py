@@ -22,7 +22,7 @@ def profile(run: Run) -> list[Svg]:
         ("On their own scales", [c for c in columns if not c.shares], _own_scale),
     ]
     groups = [group for group in groups if group[1]]
-    if len(groups) == 1 and len(columns) > 8:
+    if len(groups) == 1 and len(columns) > 3:
         title, _, track = groups[0]
         starts = [at for at in range(1, len(columns)) if _family(columns[at]) != _family(columns[at - 1])]
         cut = min(starts or [len(columns) // 2], key=lambda at: abs(at - len(columns) / 2))
@@ -74,7 +74,7 @@ def _panel(title: str, columns: Sequence[Column], track: Track) -> Svg:
             svg.tip(0, y, _WIDTH, y + _ROW, ". ".join(facts))
             y += _ROW
         y += 2
-    keys = {
+    keys: dict[Track, list[tuple[str, str]]] = {
         _against_range: [("human 10th to 90th percentile", BAND), ("this run's, with its median", BLUE)],
         _shares: [("share of items inside", GREEN), ("below or above", ORANGE)],
         _own_scale: [("10th to 90th percentile, with the median", BLUE)],

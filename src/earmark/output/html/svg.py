@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from markupsafe import Markup, escape
 
 from earmark.output.wording import printable
 
 INK, MUTED, RULE, PAPER = "#1b2230", "#667085", "#e2e5eb", "#ffffff"
-BLUE, ORANGE, RED, GREEN, BAND = "#2f62d9", "#d9620f", "#cf3540", "#23875f", "#d5eee1"
+BLUE, ORANGE, RED = "#2f62d9", "#d9620f", "#cf3540"
+GREEN, SAGE, BAND = "#23875f", "#98cfb4", "#d5eee1"
+"""Human work is green throughout."""
 SYSTEMS = (BLUE, ORANGE, "#9346c9", "#0e97b0", "#d23c8a", "#8f7a12", "#55607a", RED)
-DARK = {INK: "#e7eaf0", MUTED: "#98a2b5", RULE: "#2f3644", PAPER: "#1a1f29", BAND: "#1f4537", GREEN: "#55c797"} | dict(
-    zip(SYSTEMS, ("#759dff", "#ff9d52", "#c48cf2", "#4ccbe0", "#f77fb9", "#d4bd4e", "#aab4cc", "#ff7b84"), strict=True)
-)
+DARK = {INK: "#e7eaf0", MUTED: "#98a2b5", RULE: "#2f3644", PAPER: "#1a1f29"}
 """What the page turns each colour into under a dark theme."""
+DARK |= {GREEN: "#55c797", SAGE: "#33785b", BAND: "#1f4537"}
+DARK |= zip(
+    SYSTEMS, ("#759dff", "#ff9d52", "#c48cf2", "#4ccbe0", "#f77fb9", "#d4bd4e", "#aab4cc", "#ff7b84"), strict=True
+)
 
 
-class Scale(NamedTuple):
+@dataclass(frozen=True)
+class Scale:
     """From values between `low` and `high` to places between `start` and `end`."""
 
     low: float
@@ -42,8 +48,9 @@ class Scale(NamedTuple):
     def ticks(self, most: int = 4) -> list[float]:
         rough = (self.high - self.low) / most
         power = 10.0 ** math.floor(math.log10(rough))
-        step = next(power * factor for factor in (1, 2, 2.5, 5, 10, 20) if power * factor >= rough)
-        return [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
+        ticks = [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        return ticks if len(ticks) > 1 else self.ticks(most + 1)
 
 
 def shortened(text: str, most: int) -> str:
@@ -130,7 +137,7 @@ class Svg:
 
 def sheet(panels: Sequence[Svg], columns: int, title: str, key: Sequence[tuple[str, str]] = ()) -> str:
     """Panels in a grid, as a file."""
-    gap, columns = 14, min(columns, len(panels))
+    gap, columns = 22, min(columns, len(panels))
     pitch = max(panel.width for panel in panels) + gap
     whole = Svg(columns * pitch + gap, 0, title)
     if key:

@@ -1,0 +1,238 @@
+"""The HTML reports and SVG figures, from their numbers to a real browser."""
+
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import earmark
+from earmark.audio.clip import Clip
+from earmark.audio.controls import Controls
+from earmark.chart import Chart, TimingMap
+from earmark.demo import chart as demo_chart
+from earmark.output.html import figures, page, table
+from earmark.output.html.findings import highlights
+from earmark.output.html.run import Run
+from earmark.output.html.svg import Scale
+
+NAMES = ['<b>&"x', "</script><script>document.title='run'</script>", "=1+1", "a_b%", "\udcff", "<!--", "{{ 7 * 7 }}"]
+SPELT = [name.replace("\udcff", "\\udcff") for name in NAMES]
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+
+
+def tune(seed, notes=64, spread=12):
+    start = np.arange(notes) * 240
+    return earmark.Piece.from_notes(start, start + 200, 60 + np.random.default_rng(seed).integers(0, spread, notes))
+
+
+def tunes(count, spread=12):
+    return {f"song{seed}": tune(seed, spread=spread) for seed in range(count)}
+
+
+def document(columns, human=None, ids=None, direction=None):
+    """An evaluation with these values, where NaN is undefined."""
+    rows = np.array(list(columns.values()), dtype=float).T.tolist()
+    declared = {"family": "made", "scope": "item", "role": "descriptive", "direction": direction, "unit": ""}
+    declared |= {"source": "", "evidence": "", "definition": "A made-up value.", "gamed_by": []}
+    summary = {}
+    for name, values in columns.items():
+        known = np.array(values, dtype=float)[np.isfinite(values)]
+        summary[name] = {"mean": float(known.mean()) if len(known) else None, "ci": None, "n": len(known)}
+        summary[name] |= {"reference": {"range": human}} if human else {}
+    items = [
+        {
+            "id": ids[at] if ids else f"item{at}",
+            "values": {n: v if v == v else None for n, v in zip(columns, row, strict=True)},
+        }
+        for at, row in enumerate(rows)
+    ]
+    return earmark.Report("earmark:test", "midi", items, summary, [], dict.fromkeys(columns, declared)).to_dict()
+
+
+def table_of(html):
+    return json.loads(re.search('<script type="application/json">(.*?)</script>', html)[1])
+
+
+def check_figures(doc):
+    for name, svg in figures(doc).items():
+        assert re.fullmatch(r"[a-z_]+\.svg", name)
+        assert ElementTree.fromstring(svg.encode()).tag == "{http://www.w3.org/2000/svg}svg"
+        assert not re.search(r"\b(nan|inf)\b|var\(", svg)
+
+
+@pytest.fixture(scope="module")
+def results():
+    """A real result of each sort, with awkward names throughout."""
+    quiet = {"jobs": 1, "progress": False}
+    gen, ref = ({name: tune(seed + at) for at, name in enumerate(NAMES)} for seed in (0, 50))
+    charts = {f"{name}{c}": demo_chart.compose(at, c) for at, name in enumerate(NAMES[:2]) for c in ("normal", "oni")}
+    time = np.arange(24_000) / 8000
+    clips = {
+        name: Clip.from_samples(np.sin(2765 * time) * np.sin(time + at), 8000) for at, name in enumerate(NAMES[:3])
+    }
+    only = "pce,pitch_range,note_f1"
+    return {
+        "midi": earmark.evaluate(gen, ref, only=f"{only},frechet,feature_overlap", train=gen, **quiet),
+        "chart": earmark.evaluate(charts, charts, only="timing,note_rate", **quiet),
+        "audio": earmark.evaluate(clips, clips, only="melody,dynamics", **quiet),
+        "comparison": earmark.compare(
+            {NAMES[1]: tunes(20, 24), NAMES[0]: tunes(20), NAMES[4]: tunes(20, 3)}, tunes(20), only=only, **quiet
+        ),
+        "audit": earmark.audit(tunes(6), only=only, corruptions="wrong_notes,silence", replicates=1, **quiet),
+    }
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=[*FLAGS.split(), "--disable-sync"])
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a page. The test fails if it asks for anything or logs anything."""
+    tab, file, complaints = browser.new_page(), tmp_path / "report.html", []
+    tab.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
+    tab.on("console", lambda message: complaints.append(message.text))
+    tab.on("pageerror", lambda error: complaints.append(str(error)))
+
+    def opened(html):
+        file.write_text(html, encoding="utf-8")
+        tab.goto(file.as_uri())
+        return tab
+
+    yield opened
+    tab.close()
+    assert complaints == []
+
+
+@pytest.mark.parametrize("sort", ["midi", "chart", "audio", "comparison", "audit"])
+def test_every_page_works_offline_on_a_phone_and_in_the_dark(results, visit, sort):
+    doc = results[sort].to_dict()
+    tab = visit(page(doc, results[sort].open_item))
+    assert tab.inner_text("footer code") == doc["signature"]
+    assert tab.locator(".item svg").count() == {"midi": 6, "chart": 4, "audio": 3, "comparison": 6, "audit": 0}[sort]
+    assert tab.locator("script").count() == 1 + ("items" in doc)
+    tab.set_viewport_size({"width": 360, "height": 740})
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    ink = "getComputedStyle(document.querySelector('svg text')).fill"
+    by_day = tab.evaluate(ink)
+    tab.emulate_media(color_scheme="dark")
+    assert tab.evaluate(ink) != by_day
+    check_figures(doc)
+
+
+def test_names_stay_text(results, visit):
+    doc = document({name: np.arange(7) for name in NAMES}, human=[10, 20], ids=NAMES)
+    doc["problems"] = [{"path": name, "message": name} for name in NAMES]
+    tab = visit(page(doc))
+    assert tab.locator("#items td.text").all_text_contents() == SPELT
+    assert tab.locator("#items th").all_text_contents()[2:] == SPELT
+    assert tab.locator("#problems li b").all_text_contents() == SPELT
+    assert tab.title() == "7 MIDI pieces · earmark"
+    check_figures(doc)
+    assert NAMES[0] in "".join(ElementTree.fromstring(figures(doc)["profile.svg"]).itertext())
+
+    tab = visit(page(results["comparison"].to_dict()))
+    headings = tab.locator(".compared thead th").all_text_contents()[1:4]
+    assert all(SPELT[at] in heading for at, heading in zip((1, 0, 4), headings, strict=True))
+
+
+def test_verdicts_are_marked_and_changes_come_first(results, visit):
+    doc = results["comparison"].to_dict()
+    tab = visit(page(doc))
+    assert tab.locator("section").first.locator("li").count() == len(doc["changes"]) > 0
+    verdicts = sorted(test["verdict"] for test in doc["tests"] if test["verdict"] != "unclear")
+    assert "better" in verdicts
+    assert sorted(tab.locator(".compared .chip").all_text_contents()) == verdicts
+
+
+def test_a_long_table_sorts_filters_and_pages(visit):
+    values = np.random.default_rng(0).normal(size=(40, 10_000))
+    values[0, :3] = 9, -9, np.nan
+    html = page(document({f"m{at}": row for at, row in enumerate(values)}, human=[-1.3, 1.3]))
+    assert len(html.encode()) < 10e6
+    tab = visit(html)
+    first, count = tab.locator("#items tbody td.text").first, tab.locator("output")
+    assert tab.locator("#items tbody tr").count() == 15
+    for expected in ("item1", "item0"):
+        tab.get_by_role("button", name="m0", exact=True).click()
+        assert first.inner_text() == expected
+    tab.get_by_role("button", name="Next").click()
+    assert count.inner_text() == "16 to 30 of 10,000"
+    for query, found in {"M0 > 8": 1, "m0<=-9": 1, "m0 < -9": 0, "item999": 11, "(": 0}.items():
+        tab.fill("input", query)
+        assert count.inner_text() == (f"1 to {found} of {found}" if found else "No item matches")
+
+
+def test_a_capped_table_keeps_the_most_unusual_and_says_so(monkeypatch):
+    monkeypatch.setattr(table, "MOST_ROWS", 2)
+    html = page(document({"a": [0, 5, 0.5, -90, 0]}, human=[-1, 1]))
+    assert [column["values"] for column in table_of(html)["columns"][1:]] == [["item3", "item1"], [-90, 5]]
+    assert "the 2 most unusual of 5 items" in html
+
+
+def test_items_are_placed_against_the_range_and_what_leaves_it_is_named():
+    run = Run(document({"usual": np.linspace(-1.2, 1.2, 40), "high": [0] * 10 + [3] * 30}, human=[-1, 1]))
+    assert run.columns["high"].shares == [0, 0.25, 0.75]
+    assert run.columns["high"].distance[[0, -1]].tolist() == [0, 2]
+    assert [found.lead for found in highlights(run) if found.tone == "odd"] == [
+        "high is above the human range in 75% of items"
+    ]
+
+
+def test_unusual_items_are_the_worse_ones_or_the_furthest_by_frechet():
+    doc = document({"score": [5, 100, 4, 1, 5]}, human=[3, 6], direction="higher")
+    assert Run(doc).order[0] == 3
+    doc["items"][2]["frechet"], doc["items"][4]["frechet"] = {"frechet": 7.0}, {"frechet": 9.0}
+    assert Run(doc).order[:3].tolist() == [4, 2, 3]
+
+
+def test_a_failed_drawing_costs_only_itself():
+    def open_item(item_id, system=None):
+        if item_id == "item0":
+            raise earmark.InputError("it has gone")
+        return {"item1": (tune(0), None), "item2": (earmark.Piece.from_notes([], [], []), None)}.get(item_id)
+
+    html = page(document({"a": [1, 2, 3, 4]}), open_item)
+    assert html.count('aria-label="Piano roll"') == 1
+    assert sorted(re.findall("Not drawn: (.*?)<", html)) == ["it has gone", "no pitched notes"]
+
+
+def test_drawings_of_long_items_stay_small():
+    bars = TimingMap.from_bars([(2 * bar, 4, 4) for bar in range(1800)], tempos=[(0, 120)])
+    chart = Chart.from_hits(np.arange(28_000) / 8 + 0.008, map=bars, course="oni")
+    noise = np.random.default_rng(0).normal(size=200_000)
+    controls = Controls.from_arrays(dynamics=noise, dynamics_mask=noise > -2, melody=np.arange(200_000) % 12)
+    cases = [
+        (tune(0, 30_000), tune(1, 30_000), "pce", "Piano roll"),
+        (chart, chart, "clean_rate", "Chart"),
+        (Clip.from_samples(noise / 9, 2000), controls, "dynamics_micro,melody_accuracy", "Control curves"),
+    ]
+    for item, ref, only, label in cases:
+        report = earmark.evaluate([item], [ref], only=only, jobs=1, progress=False)
+        assert len(re.search(f'aria-label="{label}".*?</svg>', page(report.to_dict(), report.open_item))[0]) < 60_000
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_values_can_be_drawn(seed):
+    random = np.random.default_rng(seed)
+    count, size = random.choice([0, 1, 2, 16, 300]), 10.0 ** random.integers(-14, 14)
+    columns = {
+        "spread": random.normal(size=count) * size,
+        "whole": (random.normal(size=count) * size).round(),
+        "constant": np.full(count, size),
+        "one_apart": (np.arange(count) == 1) * size,
+        "gappy": np.where(random.random(count) < 0.8, np.nan, random.random(count)),
+    }
+    doc = document(columns, human=[None, [0, 0], [-size, size]][seed % 3])
+    assert not re.search(r"\b(nan|inf|NaN|None)\b", page(doc))
+    check_figures(doc)
+    scale = Scale.around(columns["spread"], 0, 1)
+    assert 2 <= len(scale.ticks()) <= 6
