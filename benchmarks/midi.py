@@ -1,5 +1,6 @@
 """MIDI: earmark beside smg-metrics and muspy, on any folder."""
 
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,6 +40,14 @@ def muspy_all(path: Path) -> None:
         function(music)
 
 
+def first_bars(piece: earmark.Piece) -> dict:
+    """The first 32 beats as plain columns, so that every call starts from nothing."""
+    start = piece.start - piece.start[0]
+    keep = start < 32 * piece.resolution
+    ends = piece.end[keep] - piece.start[0]
+    return {"start": start[keep], "end": ends, "pitch": piece.pitch[keep], "resolution": piece.resolution}
+
+
 def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
     files = files_in(folder, SUFFIXES["midi"], count)
     pairs = list(zip(files, files[1:] + files[:1], strict=True))
@@ -52,6 +61,17 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
         score = earmark.Scorer(only)
         ours = cpu_seconds(lambda arguments, score=score: score(*arguments), inputs, 5)
         yield ratio(work, peer_name, cpu_seconds(peer, inputs), ours, target)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        passages = [first_bars(earmark.midi.read(file)) for file in files]
+        paths = [Path(scratch) / f"{number}.mid" for number in range(len(files))]
+        for passage, path in zip(passages, paths, strict=True):
+            earmark.midi.write(earmark.midi.read(passage), path)
+        score = earmark.Scorer(SINGLE)
+        ours = cpu_seconds(score, passages * 20, 5)
+        yield ratio(
+            "The 15 by `Scorer`, on 8 bars of notes in memory", "smg-metrics", cpu_seconds(smg_single, paths), ours, 100
+        )
 
     theirs = shell("smg-eval", "-m", files[0], repeats=5).wall
     yield ratio(

@@ -119,7 +119,7 @@ def _add_run(parser: ArgumentParser, selects: bool = True) -> None:
     _add_plugin(parser)
     parser.add_argument("--kind", choices=SUFFIXES, help="for a folder that holds several kinds")
     parser.add_argument("--jobs", type=int, metavar="N", help="worker processes (default: all cores for a long run)")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on Dask: the scheduler's address or .json file")
     parser.add_argument("--fresh", action="store_true", help="compute everything again, rather than resume")
     group = parser.add_argument_group("settings")
     for entry in fields(Settings):

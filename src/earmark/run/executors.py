@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from earmark.core.errors import UsageError, explain
 
 Start: TypeAlias = Callable[[], AbstractContextManager[Executor]]
 
+_CONNECT_SECONDS = 10
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -49,7 +51,7 @@ def processes(count: int) -> Iterator[Executor]:
 
 @contextmanager
 def cluster(scheduler: Any) -> Iterator[Executor]:
-    """A Dask client, or the address of a scheduler. A client that the caller gave stays open."""
+    """A Dask client, or a scheduler's address or file. A client that the caller gave stays open."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -58,7 +60,12 @@ def cluster(scheduler: Any) -> Iterator[Executor]:
         client = scheduler
         if not hasattr(scheduler, "get_executor"):
             try:
-                client = stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
+                where = (
+                    {"scheduler_file": _written(scheduler)}
+                    if str(scheduler).endswith(".json")
+                    else {"address": scheduler}
+                )
+                client = stack.enter_context(Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise UsageError(f"cannot reach the Dask scheduler: {explain(error)}") from error
         if not client.nthreads():
@@ -66,6 +73,16 @@ def cluster(scheduler: Any) -> Iterator[Executor]:
         executor = client.get_executor(pure=False)
         stack.callback(executor.shutdown, wait=False)
         yield executor
+
+
+def _written(file: Any) -> str:
+    """A scheduler that has just been started takes a moment to write its file. Dask would wait for ever."""
+    deadline = time.monotonic() + 3 * _CONNECT_SECONDS
+    while not Path(file).exists():
+        if time.monotonic() > deadline:
+            raise UsageError(f"there is no scheduler file {file}")
+        time.sleep(0.1)
+    return str(file)
 
 
 def usable_cores() -> int:

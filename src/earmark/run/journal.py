@@ -35,7 +35,9 @@ KEPT_DAYS = 30
 _HEADER = struct.Struct("<8s16s16sII")  # The mark, hashes of the job's name and of its content, size and checksum.
 _MARK = b"\xe1earmark"
 _ARRAY_BUILDERS: list[Any] = [np.dtype, np.ndarray, *(np.zeros(1).__reduce_ex__(protocol)[0] for protocol in (4, 5))]
-_PLAIN_DATA = {(builder.__module__, builder.__name__): builder for builder in (Scored, Audited, Counter, *_ARRAY_BUILDERS)}
+_PLAIN_DATA = {
+    (builder.__module__, builder.__name__): builder for builder in (Scored, Audited, Counter, *_ARRAY_BUILDERS)
+}
 
 
 class _Entry(NamedTuple):

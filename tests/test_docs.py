@@ -1,0 +1,70 @@
+"""Every shell and Python block of the README and the docs runs, on the demo's files."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+from earmark.models.catalogue import CATALOGUE
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCKS = [
+    pytest.param(language, code, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, (language, code) in enumerate(
+        re.findall(r"^ *```(sh|python)\n(.*?)^ *```", page.read_text(), re.M | re.S)
+    )
+    # `.ci/install` runs the README's set-up commands.
+    if not code.startswith("make ")
+]
+# SLURM's commands, as one machine on loopback.
+STAND_INS = 'srun() { exec "$@"; }; hostname() { echo 127.0.0.1; }; export -f hostname\n'
+
+
+@pytest.fixture
+def folder(example, tmp_path):
+    shutil.copytree(example("midi"), tmp_path, dirs_exist_ok=True)
+    for kind in ("midi", "chart", "audio"):
+        (tmp_path / kind).symlink_to(example(kind))
+    (tmp_path / "song.wav").symlink_to(example("audio") / "reference" / "song01.wav")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    return tmp_path
+
+
+@pytest.mark.parametrize(("language", "code"), BLOCKS)
+def test_block_runs(language, code, folder):
+    if re.search("earmark beats|track_beats", code) and not all(
+        CATALOGUE[n].installed() for n in ("madmom", "beatnet")
+    ):
+        pytest.skip("needs `earmark models fetch madmom beatnet`")
+    command = ["bash", "-ec", STAND_INS + code] if language == "sh" else [sys.executable, "-c", code]
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with (folder / ".log").open("w") as log:
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True)
+        try:
+            assert process.wait(timeout=240) == 0, (folder / ".log").read_text()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_the_training_example_learns():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / "training_loop.py"], text=True)
+    first, *_, last = map(float, re.findall(r"reward +(\S+)", printed))
+    assert first < 0.2 < 0.9 < last
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page.name, anchor)
