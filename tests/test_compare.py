@@ -86,6 +86,24 @@ def test_failures_are_counted_and_names_stay_text(tmp_path):
     assert "<iframe" in result._repr_html_()
 
 
+def test_systems_on_either_side_of_the_reference_are_not_nearer():
+    def spanning(width):
+        return {
+            f"s{i}": earmark.Piece.from_notes([0, 9], [9, 99], [40, 40 + width + (i * width) % 7]) for i in range(30)
+        }
+
+    (test,) = earmark.compare({"low": spanning(10), "high": spanning(30)}, ref=spanning(20), only="pitch_range").tests
+    assert test["verdict"] == "higher"
+
+
+def test_empty_output_is_said_in_the_table():
+    whole = {f"s{seed}": compose(seed, 4) for seed in range(12)}
+    partly = whole | {f"s{seed}": earmark.Piece.from_notes([], [], []) for seed in range(5)}
+    table = earmark.compare({"a": whole, "b": partly}, ref=whole, only="frechet").to_markdown()
+    assert " n=7 |" in table
+    assert "b has 5 items left out of some values (no pitched notes)" in table
+
+
 def test_a_copy_is_reported_with_its_source():
     train = {f"t{seed}": compose(seed) for seed in range(30)}
     report = earmark.evaluate({"copy": compose(7), "new": compose(99)}, train=train, only="pce")

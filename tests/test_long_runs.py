@@ -81,7 +81,7 @@ def logs():
 def test_a_stopped_run_resumes_to_the_same_result(run, tmp_path, stop, jobs):
     (tmp_path / "hold").touch()
     with subprocess.Popen([*run, "--jobs", jobs], stderr=subprocess.PIPE, text=True) as process:
-        wait_for(lambda: any(log.stat().st_size for log in logs()) and (tmp_path / "calls").stat().st_size > 12)
+        wait_for(lambda: any(b"pce" in log.read_bytes() for log in logs()) and (tmp_path / "calls").stat().st_size > 12)
         process.send_signal(stop)
         said = process.communicate(timeout=30)[1]  # It returns only when the workers have gone too.
     assert stop == signal.SIGKILL or (process.returncode, "same command resumes" in said) == (130, True)
@@ -107,6 +107,13 @@ def test_only_what_changed_is_done_again(run, tmp_path):
     (tmp_path / "logging_plugin.py").write_text(PLUGIN.replace("int(piece.pitch.sum())", "7"))
     assert finish(run)[0]["summary"]["logged"]["mean"] == 7
     assert sorted((tmp_path / "songs").iterdir()) == before
+
+
+def test_a_changed_helper_module_is_noticed(run, tmp_path):
+    (tmp_path / "logging_plugin.py").write_text(PLUGIN.replace("int(piece.pitch.sum())", "__import__('helper').VALUE"))
+    for value in (1, 22):
+        (tmp_path / "helper.py").write_text(f"VALUE = {value}")
+        assert finish(run)[0]["summary"]["logged"]["mean"] == value
 
 
 def test_a_changed_song_is_noticed(example, tmp_path):

@@ -56,8 +56,12 @@ def _verdict(metric: Metric, test: Test, p_adjusted: float, tests: int, from_hum
         return "too few" if test.least_p * max(tests, 1) > ALPHA else "unclear"
     if metric.role == "directional":
         return "better" if (test.difference > 0) == (metric.direction == "higher") else "worse"
-    if from_human is not None:
-        return "nearer" if abs(from_human + test.difference) < abs(from_human) else "further"
+    if from_human is not None and test.ci:
+        # Across the reference, a real difference may still leave the two equally far from it.
+        same_side = from_human * (from_human + test.difference) >= 0
+        gains = [abs(from_human) - abs(from_human + change) for change in ([test.difference] if same_side else test.ci)]
+        if min(gains) > 0 or (max(gains) < 0 and abs(from_human + test.difference) > abs(from_human)):
+            return "nearer" if gains[0] > 0 else "further"
     return "higher" if test.difference > 0 else "lower"
 
 

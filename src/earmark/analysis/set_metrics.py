@@ -168,6 +168,7 @@ def declare(
     if suffix is None:
         return
     definition = "100 times the unbiased squared MMD, with the reference's median distance as the Gaussian bandwidth."
+    definition += " Being unbiased, it can be negative for small or alike sets."
     add(f"kernel_distance{suffix}", _kernel_distance, definition, direction="lower", source="Chung et al. 2025")
     for name, definition in _BALLS.items():
         options: dict[str, Any] = (

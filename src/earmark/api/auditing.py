@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from earmark.analysis.audit import Table, judge
+from earmark.analysis.audit_sets import set_table
 from earmark.api.calibration import fit_corpus
 from earmark.api.document import Document
 from earmark.api.options import resolve
 from earmark.core.corruption import CONTROLS, CORRUPTIONS, Corruption
-from earmark.core.errors import Undefined, UsageError
-from earmark.core.metric import option_names, with_settings
-from earmark.core.sample import Sample, Shelf, Stored
+from earmark.core.errors import UsageError
+from earmark.core.metric import option_names
+from earmark.core.sample import Shelf
 from earmark.core.settings import names_in, unknown
 from earmark.core.threads import one_blas_thread
 from earmark.kinds import load_corruptions
@@ -30,9 +30,6 @@ from earmark.run.variants import Audited, Design, audit_job, generator
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-_SETS = 10
-_Shelved = dict[tuple[int, str], list[tuple[str, str, Stored]]]
 
 
 @dataclass(repr=False)
@@ -133,7 +130,7 @@ def audit(
         by_item = Table(
             np.stack([item.values for _, item in results]), item_songs, [m for m in plan.metrics if m.scope != "set"]
         )
-        tables = [_defined(table) for table in (by_item, _set_table(design, shelf, shelved, sorted(set(item_songs))))]
+        tables = [_defined(table) for table in (by_item, set_table(design, shelf, shelved, sorted(set(item_songs))))]
         judged = judge(
             design, [table for table in tables if table.metrics], {name for _, item in results for name in item.crashed}
         )
@@ -209,25 +206,3 @@ def _defined(table: Table) -> Table:
     """The table without the metrics that no intact item has."""
     kept = np.flatnonzero(~np.isnan(table.values[:, 0]).all(axis=0)).tolist()
     return Table(table.values[..., kept], table.songs, [table.metrics[column] for column in kept])
-
-
-def _set_table(design: Design, shelf: Shelf, shelved: _Shelved, songs: Sequence[str]) -> Table:
-    """A set metric has no value for one song. So the songs are dealt into sets, each compared with its intact self."""
-    plan, count = design.plan, min(_SETS, max(len(songs) // 2, 1))
-    metrics = [metric for metric in plan.metrics if metric.scope == "set"]
-    values = np.full((count, len(design.conditions), len(metrics)), np.nan)
-    own_reference = {design.conditions[control.name, None] for control in design.controls if control.moves_reference}
-    for index in range(count):
-        members = set(songs[index::count])
-        samples = {
-            key: Sample.of([entry for entry in entries if entry[1] in members], shelf)
-            for key, entries in shelved.items()
-        }
-        for row in design.conditions.values():
-            for column, metric in enumerate(metrics):
-                rows = [row, row if row in own_reference else 0][: 1 + metric.needs_reference_set]
-                sides = [samples.get((side, metric.statistic_name)) for side in rows]
-                if all(sides):
-                    with suppress(Undefined):
-                        values[index, row, column] = with_settings(metric.function, plan.settings)(*sides)
-    return Table(values, [str(index) for index in range(count)], metrics)

@@ -1,7 +1,7 @@
 """`earmark.Scorer`: items one at a time or in batches, for a training loop."""
 
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -51,6 +51,8 @@ class Scorer:
         self, items: Iterable[Any], refs: Iterable[Any] | None = None, *, texts: Iterable[str | None] | None = None
     ) -> list[Values]:
         """The values of each item, in order. One that cannot be read gets None throughout, with the reason."""
+        if isinstance(items, str | bytes | Mapping):
+            raise UsageError("batch takes a list of items; call the scorer itself for one")
         items = list(items)
         columns = [[None] * len(items) if column is None else list(column) for column in (refs, texts)]
         if any(len(column) != len(items) for column in columns):

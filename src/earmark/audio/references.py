@@ -17,7 +17,8 @@ from earmark.core.arrays import range_minimum
 from earmark.core.errors import InputError, Undefined
 from earmark.core.files import check_size, read_bytes
 from earmark.core.text import decode
-from earmark.kinds import SUFFIXES, kind_of_object
+from earmark.kinds import SUFFIXES
+from earmark.objects import kind_of_object
 
 _MAX_BYTES = 2**28
 _MAX_BEATS = 1_000_000

@@ -114,53 +114,6 @@ def beats(options: Namespace) -> int:
     return 0
 
 
-def models(options: Namespace) -> int:
-    from earmark.models.catalogue import CATALOGUE
-    from earmark.output import terminal
-
-    for name in options.names:
-        if name not in CATALOGUE:
-            raise UsageError(f"unknown model {name!r}; choose from {', '.join(CATALOGUE)}")
-    if options.local and (options.action != "fetch" or len(options.names) != 1):
-        raise UsageError("--from goes with one model: earmark models fetch NAME --from FILE")
-    chosen = [CATALOGUE[name] for name in options.names or CATALOGUE]
-    if options.action == "list":
-        rows = [
-            {
-                "name": w.name,
-                "used by": w.used_by,
-                "licence": w.licence,
-                "installed": w.installed(),
-                "path": str(w.path),
-            }
-            for w in chosen
-        ]
-        if options.json:
-            _print_json({"models": rows})
-            return 0
-        grid = terminal.table(list(rows[0]))
-        for row in rows:
-            shown = row | {"installed": "yes" if row["installed"] else "no"}
-            grid.add_row(*(terminal.plain(str(cell)) for cell in shown.values()))
-        terminal.show(grid)
-        return 0
-    failures = 0
-    for weights in chosen:
-        try:
-            if options.action == "path":
-                print(weights.path)
-                continue
-            if options.action == "fetch":
-                weights.install(Path(options.local) if options.local else None)
-            if not weights.installed() and options.names:
-                raise Undefined("not installed")
-            print(f"{weights.name}: {weights.verify() if weights.installed() else 'not installed'}")
-        except Undefined as reason:
-            failures += 1
-            print(f"earmark: {weights.name}: {reason}", file=sys.stderr)
-    return 0 if not failures else 2 if failures == len(chosen) else 1
-
-
 def demo(options: Namespace) -> int:
     import tempfile
 

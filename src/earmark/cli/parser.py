@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import fields
 
-from earmark.cli import commands, smg
+from earmark.cli import commands, models, smg
 from earmark.core.settings import Settings
 from earmark.kinds import SUFFIXES
 from earmark.version import __version__
@@ -73,11 +73,11 @@ def build_parser() -> ArgumentParser:
     beats.add_argument("file")
     beats.add_argument("--tracker", choices=("madmom", "beatnet"), default="madmom", help="whose weights to use")
 
-    models = add("models", commands.models, "list, fetch, verify and locate weights")
-    models.add_argument("action", nargs="?", default="list", choices=("list", "fetch", "verify", "path"))
-    models.add_argument("names", nargs="*", metavar="NAME", help="default: all")
-    models.add_argument("--from", dest="local", metavar="FILE", help="fetch from a copy of the download")
-    models.add_argument("--json", action="store_true", help="print the list as JSON")
+    weights = add("models", models.run, "list, fetch, verify and locate weights")
+    weights.add_argument("action", nargs="?", default="list", choices=("list", "fetch", "verify", "path"))
+    weights.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    weights.add_argument("--from", dest="local", metavar="FILE", help="fetch from a copy of the download")
+    weights.add_argument("--json", action="store_true", help="print the list as JSON")
 
     demo = add("demo", commands.demo, "run the main job on built-in music, offline")
     demo.add_argument("kind", nargs="?", choices=SUFFIXES, help="default: each in turn; MIDI for --json and --out")

@@ -62,7 +62,7 @@ def encode(segments: Array, inputs: Array, checkpoint: str | None = None) -> Arr
     """256 values for each row of `segments`, whose entries are row numbers of `inputs` (36 columns)."""
     weights = load(checkpoint)[0]
     unique, position = np.unique(segments, axis=0, return_inverse=True)
-    batches = []
+    batches = [np.empty((0, len(weights["linear_mu.bias"])), dtype=np.float32)]
     for at in range(0, len(unique), _SEGMENTS_A_BATCH):
         batch = unique[at : at + _SEGMENTS_A_BATCH]
         states = [

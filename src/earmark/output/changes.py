@@ -17,13 +17,40 @@ _METRICS_NAMED = 4
 
 
 def describe_changes(comparison: Mapping[str, Any]) -> list[str]:
-    lines = [line for system in list(comparison["systems"])[1:] for line in _of_system(comparison, system)]
+    findings = [line for system in list(comparison["systems"])[1:] for line in _of_system(comparison, system)]
+    return [*findings, *cautions(comparison)]
+
+
+def cautions(comparison: Mapping[str, Any]) -> Iterator[str]:
+    """What a reader of the table must know before trusting it."""
+    baseline = comparison["systems"][comparison["baseline"]]
     for system, report in comparison["systems"].items():
         if failed := comparison["failures"][system]:
-            lines.append(f"{system} failed on {counted(failed, 'file')}, unreadable or missing; no mean includes them.")
+            yield f"{system} failed on {counted(failed, 'file')}, unreadable or missing; no mean includes them."
+        gaps = [
+            (count, reason)
+            for name, entry in report["summary"].items()
+            for reason, count in entry.get("missing", {}).items()
+            if any(other["summary"][name]["n"] for other in comparison["systems"].values())
+        ] + [(count, reason) for reasons in report["sets_left_out"].values() for reason, count in reasons.items()]
+        if gaps:
+            count, reason = max(gaps)
+            yield f"{system} has {counted(count, 'item')} left out of some values ({reason})."
         if flagged := (report.get("copying") or {}).get("flagged"):
-            lines.append(f"{system} has {counted(flagged, 'item')} flagged as copied from the training set.")
-    return lines
+            yield f"{system} has {counted(flagged, 'item')} flagged as copied from the training set."
+        tests = [test for test in comparison["tests"] if test["system"] == system]
+        ours, theirs = ({item["id"] for item in side["items"]} for side in (report, baseline))
+        if tests and tests[0]["paired"] and ours != theirs:
+            yield f"Tests of {system} use the {counted(len(ours & theirs), 'item')} shared with the baseline."
+        if few := [test["metric"] for test in tests if test["verdict"] == "too few"]:
+            which = "any metric" if len(few) == len(tests) else _some(few)
+            songs = counted(max(test["songs"] for test in tests if test["verdict"] == "too few"), "song")
+            yield f"With {songs}, the sample is too small to tell {system} from {comparison['baseline']} on {which}."
+
+
+def _some(named: list[str]) -> str:
+    shown = named[:_METRICS_NAMED]
+    return ", ".join(shown) + (f", and {len(named) - len(shown)} more" if len(named) > len(shown) else "")
 
 
 def _of_system(comparison: Mapping[str, Any], system: str) -> Iterator[str]:
@@ -31,14 +58,13 @@ def _of_system(comparison: Mapping[str, Any], system: str) -> Iterator[str]:
     tests = [test for test in comparison["tests"] if test["system"] == system]
     for verdict, phrase in _PHRASES.items():
         found = sorted((test for test in tests if test["verdict"] == verdict), key=_clearest_first)
-        named = [_change(test, comparison["metrics"][test["metric"]]) for test in found[:_METRICS_NAMED]]
-        if named:
-            more = f", and {len(found) - len(named)} more" if len(found) > len(named) else ""
-            yield f"{system} {phrase.format(baseline)} {', '.join(named)}{more}."
-    verdicts, songs = {test["verdict"] for test in tests}, max((test["songs"] for test in tests), default=0)
-    if verdicts <= {"too few"}:
-        yield f"With {counted(songs, 'song')}, the sample is too small to tell {system} from {baseline}."
-    elif verdicts <= {"too few", "unclear"}:
+        if named := [_change(test, comparison["metrics"][test["metric"]]) for test in found]:
+            yield f"{system} {phrase.format(baseline)} {_some(named)}."
+    verdicts = {test["verdict"] for test in tests}
+    if not tests:
+        yield f"No metric has values for both {system} and {baseline}."
+    elif "unclear" in verdicts and verdicts <= {"too few", "unclear"}:
+        songs = max(test["songs"] for test in tests)
         yield f"No clear difference between {system} and {baseline} on {counted(songs, 'song')}."
 
 

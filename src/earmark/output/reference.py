@@ -61,6 +61,6 @@ def _facts(metric: Metric) -> Iterator[tuple[str, str]]:
         if effect in metric.findings:
             yield label, ", ".join(metric.findings[effect])
     corpus = evidence.stored(metric.kind).get("corpus")
-    yield "Audited on", f"{corpus['songs']} songs of {corpus['name']}" if corpus and metric.findings else "nothing yet"
+    yield "Audit", f"{corpus['songs']} songs ({corpus['name']})" if corpus and metric.findings else "none"
     if metric.source:
         yield "Source", metric.source

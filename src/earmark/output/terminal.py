@@ -1,20 +1,20 @@
 """Results as terminal tables."""
 
 import io
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from earmark.core.calibration import FEWEST_ITEMS, Calibration
+from earmark.output.caveats import item_notes, undefined_values
 from earmark.output.wording import NOUNS, counted, legend, marks, number, printable, span
 
-_PROBLEMS_SHOWN = 20
+_LINES_SHOWN = 20
 _COURSES_SHOWN = 8
 _NOTES_SHOWN = 5
 
@@ -68,7 +68,7 @@ def by_family(
 def evaluation(report: Mapping[str, Any]) -> RenderableType:
     title = plain(f"{counted(len(report['items']), NOUNS[report['kind']])} scored", "bold")
     body: list[RenderableType] = (
-        [_summary(report), *_courses(report), *undefined(report), *_copying(report), *_notes(report)]
+        [_summary(report), *_courses(report), *_undefined(report), *_copying(report), *_notes(report)]
         if report["items"]
         else []
     )
@@ -121,18 +121,8 @@ def _courses(report: Mapping[str, Any]) -> Iterator[RenderableType]:
         )
 
 
-def undefined(report: Mapping[str, Any]) -> Iterator[RenderableType]:
-    names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    lacking = {name: entry.get("missing", {}) for name, entry in report["summary"].items()} | report["sets_left_out"]
-    for name, reasons in lacking.items():
-        for reason, count in reasons.items():
-            names[reason, counted(count, "item")].append(name)
-    for name, reason in report["sets_missing"].items():
-        names[reason, "the set"].append(name)
-    if names:
-        yield Text("\nUndefined values", style="bold")
-    for (reason, extent), affected in names.items():
-        yield indented(f"{', '.join(affected)} ({extent}): {reason}")
+def _undefined(report: Mapping[str, Any]) -> Iterator[RenderableType]:
+    return section("Undefined values", [f"{names}: {reason}" for reason, names in undefined_values(report)])
 
 
 def _copying(report: Mapping[str, Any]) -> Iterator[RenderableType]:
@@ -148,7 +138,7 @@ def _copying(report: Mapping[str, Any]) -> Iterator[RenderableType]:
         f"against {counted(copying['train_items'], 'training item')}. {copying['rule']}"
     )
     flagged = [item for item in report["items"] if item.get("copy", {}).get("flagged")]
-    for item in sorted(flagged, key=lambda item: -item["copy"]["share"])[:_PROBLEMS_SHOWN]:
+    for item in sorted(flagged, key=lambda item: -item["copy"]["share"])[:_LINES_SHOWN]:
         copy = item["copy"]
         where = f"{copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there"
         yield indented(f"{item['id']}: {copy['share']:.0%} is in {copy['source']} ({where})")
@@ -157,16 +147,7 @@ def _copying(report: Mapping[str, Any]) -> Iterator[RenderableType]:
 
 
 def _notes(report: Mapping[str, Any]) -> Iterator[RenderableType]:
-    ids = defaultdict(list)
-    for item in report["items"]:
-        for note in item.get("notes", ()):
-            ids[note].append(item["id"])
-    if ids:
-        yield Text("\nNotes", style="bold")
-    for note, affected in list(ids.items())[:_NOTES_SHOWN]:
-        yield indented(f"{affected[0] if len(affected) == 1 else counted(len(affected), 'item')}: {note}")
-    if len(ids) > _NOTES_SHOWN:
-        yield indented(f"and {len(ids) - _NOTES_SHOWN:,} more, which --json and --out list")
+    return section("Notes", [": ".join(row) for row in item_notes(report)], _NOTES_SHOWN)
 
 
 def calibration(fitted: Calibration, path: str) -> RenderableType:
@@ -187,16 +168,23 @@ def calibration(fitted: Calibration, path: str) -> RenderableType:
 
 
 def indented(text: str) -> RenderableType:
-    return Padding(plain(text), (0, 0, 0, 2), expand=False)
+    return plain(f"  {text}")
+
+
+def section(
+    title: str, lines: Sequence[str], most: int = _LINES_SHOWN, style: str = "bold"
+) -> Iterator[RenderableType]:
+    """A heading over indented lines; nothing if there are none."""
+    if lines:
+        yield Text(f"\n{title}", style=style)
+    yield from map(indented, lines[:most])
+    if len(lines) > most:
+        yield indented(f"and {len(lines) - most:,} more, which --json and --out list")
 
 
 def problems(found: Sequence[Mapping[str, str]]) -> Iterator[RenderableType]:
-    if found:
-        yield Text(f"\n{counted(len(found), 'problem')}", style="bold red")
-    for problem in found[:_PROBLEMS_SHOWN]:
-        yield plain(f"  {problem['path']}: {problem['message']}")
-    if len(found) > _PROBLEMS_SHOWN:
-        yield Text(f"  and {len(found) - _PROBLEMS_SHOWN:,} more, which --json and --out list")
+    lines = [f"{problem['path']}: {problem['message']}" for problem in found]
+    return section(counted(len(found), "problem"), lines, style="bold red")
 
 
 def footer(signature: str, metrics: Mapping[str, Mapping[str, Any]]) -> Iterator[Text]:

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from earmark.output.terminal import by_family, indented, plain, problems, table
+from earmark.output.terminal import by_family, indented, plain, problems, section, table
 from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, span
 
 _STYLES = {
@@ -62,9 +62,5 @@ def _controls(result: Mapping[str, Any]) -> Iterator[RenderableType]:
 
 
 def _left_out(result: Mapping[str, Any]) -> Iterator[RenderableType]:
-    if result["excluded"] or result["not_audited"]:
-        yield Text("\nLeft out", style="bold")
-    for row in result["excluded"]:
-        yield indented(f"{row['name']}, {counted(row['variants'], 'variant')}: {row['reason']}")
-    for name, reason in result["not_audited"].items():
-        yield indented(f"{name}: {reason}")
+    excluded = [f"{row['name']}, {counted(row['variants'], 'variant')}: {row['reason']}" for row in result["excluded"]]
+    return section("Left out", excluded + [f"{name}: {reason}" for name, reason in result["not_audited"].items()])

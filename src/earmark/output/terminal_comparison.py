@@ -8,14 +8,15 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from earmark.output import paper
-from earmark.output.terminal import by_family, indented, plain, problems, table, undefined
+from earmark.output.caveats import undefined_values
+from earmark.output.terminal import by_family, indented, plain, problems, section, table
 
 _STYLES = {"▲": "green", "◆": "green", "▼": "red", "◇": "yellow"}
 _SYSTEMS_WITH_INTERVALS = 3
 
 
 def comparison(result: Mapping[str, Any]) -> RenderableType:
-    heading, rows, notes = paper.grid(result)
+    heading, rows, notes, _ = paper.grid(result)
     crowded = len(result["systems"]) > _SYSTEMS_WITH_INTERVALS
     if crowded:
         notes[0] = notes[0].replace("Means with 95% intervals over songs.", "Means; --out saves their intervals.")
@@ -28,16 +29,13 @@ def comparison(result: Mapping[str, Any]) -> RenderableType:
         for system, report in result["systems"].items()
         for problem in report["problems"]
     ]
-    baseline = result["systems"][result["baseline"]]
-    absent = {
-        "summary": {name: entry for name, entry in baseline["summary"].items() if name not in rows},
-        "sets_missing": {name: reason for name, reason in baseline["sets_missing"].items() if name not in rows},
-        "sets_left_out": {},
-    }
+    reasons = dict.fromkeys(
+        f"{names}: {reason}" for report in result["systems"].values() for reason, names in undefined_values(report)
+    )
     return Group(
         by_family(table(heading[:1], heading[1:]), result["metrics"], cells),
         *(plain(note, "dim") for note in notes),
-        *undefined(absent),
+        *section("Undefined values", list(reasons)),
         *problems(found),
         Text("\nWhat changed", style="bold"),
         *map(indented, result["changes"]),

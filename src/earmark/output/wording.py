@@ -52,9 +52,8 @@ def legend(declarations: Iterable[Mapping[str, Any]]) -> str:
     used = "".join(map(marks, declarations))
     meanings = {ARROWS[direction]: meaning for direction, meaning in BETTER.items()}
     meanings |= {"!": "some fault improves it, so it is no target", "*": "exploratory"}
-    return "; ".join(
-        [*(f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in used), "no arrow: descriptive"]
-    )
+    explained = [f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in used]
+    return "; ".join([*explained, "no arrow: descriptive"]) if explained else "The metrics are descriptive"
 
 
 def audit_headline(audit: Mapping[str, Any]) -> str:

@@ -66,6 +66,10 @@ def _until_broken(
             except BrokenExecutor:
                 broken = True
             for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if future.cancelled():
+                    raise UsageError(
+                        "the cluster dropped the work; finished files are kept, and the same command resumes"
+                    )
                 chunk, error = running.pop(future), future.exception()
                 if error is None:
                     yield from zip(chunk, future.result(), strict=True)

@@ -66,7 +66,7 @@ def cluster(scheduler: Any) -> Iterator[Executor]:
                     else {"address": scheduler}
                 )
                 client = stack.enter_context(Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False))
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, AssertionError, KeyError) as error:
                 raise UsageError(f"cannot reach the Dask scheduler: {explain(error)}") from error
         if not client.nthreads():
             print("earmark: waiting for a Dask worker", file=sys.stderr)

@@ -10,10 +10,10 @@ from typing import Any
 from earmark.core.errors import UsageError
 from earmark.core.kind import Kind
 from earmark.core.settings import Settings
-from earmark.kinds import SUFFIXES, kind_of_object, load_kind
+from earmark.kinds import SUFFIXES, load_kind
 from earmark.run.jobs import Job, jobs_of
 from earmark.run.pairing import NOT_GENERATED, pair
-from earmark.run.sources import Listing, Problem, choose_kind, list_sources
+from earmark.run.sources import Listing, Problem, choose_kind, kind_of, list_sources
 from earmark.run.statistics_file import is_statistics_file
 
 
@@ -92,8 +92,8 @@ def gather(
         inputs.jobs, inputs.reference_jobs = (
             _with_songs(jobs, song_pattern) for jobs in (inputs.jobs, inputs.reference_jobs)
         )
-        if not any("song" in job.details for job in inputs.jobs):
-            raise UsageError(f"the song pattern {song_pattern!r} matches no id, such as {inputs.jobs[0].id!r}")
+        if unmatched := [job.id for job in inputs.jobs if "song" not in job.details]:
+            raise UsageError(f"the song pattern {song_pattern!r} does not match the id {unmatched[0]!r}")
     return inputs
 
 
@@ -112,8 +112,4 @@ def _with_songs(jobs: list[Job], pattern: str) -> list[Job]:
 
 def _is_control(job: Job, kind: Kind) -> bool:
     source = job.source
-    if kind.name != "audio":
-        return False
-    if source.path is None:
-        return not hasattr(source.value, "__array__") and kind_of_object(source.value) != "audio"
-    return Path(source.path).suffix.lower() not in SUFFIXES["audio"]
+    return kind.name == "audio" and kind_of(source) != "audio" and not hasattr(source.value, "__array__")

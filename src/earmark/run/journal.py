@@ -6,6 +6,7 @@ kill or a full disk can spoil only a log's end. A finished log replaces the earl
 
 import hashlib
 import io
+import json
 import pickle
 import shutil
 import struct
@@ -14,6 +15,7 @@ import time
 import uuid
 import zlib
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -24,7 +26,8 @@ import numpy as np
 from earmark.core.cache import warn_unwritable
 from earmark.core.files import cache_folder
 from earmark.core.pickles import AllowListUnpickler
-from earmark.run.digests import job_digest, plan_digest
+from earmark.run import user_code
+from earmark.run.digests import job_digest, plan_digest, users_declarations
 from earmark.run.dispatch import Work
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan
@@ -33,6 +36,7 @@ from earmark.run.variants import Audited
 
 KEPT_DAYS = 30
 _HEADER = struct.Struct("<8s16s16sII")  # The mark, hashes of the job's name and of its content, size and checksum.
+_CODE = bytes(16)  # The name of the record that lists the user's source files.
 _MARK = b"\xe1earmark"
 _ARRAY_BUILDERS: list[Any] = [np.dtype, np.ndarray, *(np.zeros(1).__reduce_ex__(protocol)[0] for protocol in (4, 5))]
 _PLAIN_DATA = {
@@ -46,45 +50,47 @@ class _Entry(NamedTuple):
     offset: int
     size: int
 
+    def read(self) -> bytes:
+        self.log.seek(self.offset)
+        return self.log.read(self.size)
+
 
 class Journal:
-    def __init__(self, folder: Path, fresh: bool) -> None:
-        self._folder, self._fresh = folder, fresh
+    """The journal of one plan on one folder, which `first` is a job of."""
+
+    def __init__(self, plan: Plan, also: Sequence[Any], first: Job, fresh: bool) -> None:
+        root = first.source.value.removesuffix(first.source.name)
+        name = hashlib.sha256(ascii([plan_digest(plan, also), root]).encode()).hexdigest()[:32]
+        self._folder, self._plan, self._fresh = cache_folder() / "runs" / name, plan, fresh
+        self._homes = frozenset(entry.function.__module__ for entry in users_declarations(plan, also))
+        self._code: set[user_code.Stamp] = set()
         self._entries: dict[bytes, _Entry] = {}
         self._earlier: list[Path] = []
         self._files = ExitStack()
         self._log: IO[bytes] | None = None
         self._reused = self._seen = 0
 
-    @classmethod
-    def of(cls, plan: Plan, also: Any, first: Job, fresh: bool) -> "Journal":
-        """The journal of this plan on the folder that holds these jobs."""
-        root = first.source.value.removesuffix(first.source.name)
-        name = hashlib.sha256(ascii([plan_digest(plan, also), root]).encode()).hexdigest()[:32]
-        return cls(cache_folder() / "runs" / name, fresh)
-
     def __enter__(self) -> Self:
         with suppress(OSError):
             self._earlier = sorted(self._folder.glob("*.log"))
         for path in () if self._fresh else self._earlier:
             with suppress(OSError):  # Another run may just have replaced it.
-                if not self._index(self._files.enter_context(path.open("rb"))):
-                    print(
-                        f"earmark: part of {path} is cut short or damaged; its files are scored again", file=sys.stderr
-                    )
+                self._adopt(self._files.enter_context(path.open("rb")))
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             path = self._folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.log"
             self._log = self._files.enter_context(path.open("xb", buffering=0))
         except OSError as error:
             warn_unwritable(error)
+        if self._homes:
+            self._note_code(user_code.loaded(self._homes))
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         self._files.close()
         if failure is not None or self._log is None:
             return
-        if self._reused and sys.stderr.isatty():
+        if self._reused and (self._homes or sys.stderr.isatty()):
             print(
                 f"earmark: reused the results of {self._reused:,} unchanged files; --fresh redoes them", file=sys.stderr
             )
@@ -96,9 +102,8 @@ class Journal:
                 if time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400:
                     shutil.rmtree(folder)
 
-    @staticmethod
-    def resuming(work: Work, plan: Plan) -> Work:
-        return partial(_unless_unchanged, work, plan)
+    def resuming(self, work: Work) -> Work:
+        return partial(_unless_unchanged, work, self._plan, self._homes)
 
     def with_digest(self, job: Job) -> Job:
         entry = self._entries.get(_name(job)) if self._entries else None
@@ -112,48 +117,63 @@ class Journal:
         if not outcome.digest or outcome.problems:
             return outcome
         if entry and outcome.digest == entry.digest:
-            entry.log.seek(entry.offset)
-            payload = entry.log.read(entry.size)
+            payload = entry.read()
             outcome.results = AllowListUnpickler(io.BytesIO(payload), _PLAIN_DATA).load()
             self._reused += 1
         else:
             payload = pickle.dumps(outcome.results, protocol=5)
-        if self._log is not None:
-            digest = bytes.fromhex(outcome.digest)
-            record = _HEADER.pack(_MARK, name, digest, len(payload), zlib.crc32(name + digest + payload)) + payload
-            try:
-                while record:
-                    record = record[self._log.write(record) :]
-            except OSError as error:
-                warn_unwritable(error)
-                self._log = None
+        if not outcome.code <= self._code:
+            self._note_code(outcome.code)
+        self._append(name, bytes.fromhex(outcome.digest), payload)
         return outcome
 
-    def _index(self, log: IO[bytes]) -> bool:
-        """Note each sound record of a log, and say whether all were."""
-        if not log.seek(0, io.SEEK_END):
-            return True
-        end, at, sound = log.tell(), 0, True
-        while at + _HEADER.size <= end:
-            log.seek(at)
-            mark, name, digest, size, checksum = _HEADER.unpack(log.read(_HEADER.size))
-            if mark == _MARK and size <= end - log.tell() and zlib.crc32(name + digest + log.read(size)) == checksum:
-                self._entries[name] = _Entry(digest.hex(), log, at + _HEADER.size, size)
-                at += _HEADER.size + size
-            else:
-                log.seek(at + 1)
-                following = log.read(2**16).find(_MARK)
-                at, sound = at + 1 + (2**16 - len(_MARK) if following < 0 else following), False
-        return sound and at == end
+    def _note_code(self, stamps: Iterable[user_code.Stamp]) -> None:
+        self._code.update(stamps)
+        self._append(_CODE, _CODE, json.dumps(sorted(self._code)).encode())
+
+    def _append(self, name: bytes, digest: bytes, payload: bytes) -> None:
+        record = _HEADER.pack(_MARK, name, digest, len(payload), zlib.crc32(name + digest + payload)) + payload
+        try:
+            while record and self._log is not None:
+                record = record[self._log.write(record) :]
+        except OSError as error:
+            warn_unwritable(error)
+            self._log = None
+
+    def _adopt(self, log: IO[bytes]) -> None:
+        """Take over an earlier log's entries, unless the user's code has changed since."""
+        entries, sound = _index(log)
+        if not sound:
+            print(f"earmark: part of {log.name} is cut short or damaged; its files are scored again", file=sys.stderr)
+        code = {tuple(found) for found in json.loads(entries.pop(_CODE).read())} if _CODE in entries else set()
+        if not self._homes or (code and all(user_code.stamp(found[0]) == found for found in code)):
+            self._entries |= entries
+            self._code |= code
+
+
+def _index(log: IO[bytes]) -> tuple[dict[bytes, _Entry], bool]:
+    """The sound records of a log, and whether all were."""
+    entries, end, at, sound = {}, log.seek(0, io.SEEK_END), 0, True
+    while at + _HEADER.size <= end:
+        log.seek(at)
+        mark, name, digest, size, checksum = _HEADER.unpack(log.read(_HEADER.size))
+        if mark == _MARK and size <= end - log.tell() and zlib.crc32(name + digest + log.read(size)) == checksum:
+            entries[name] = _Entry(digest.hex(), log, at + _HEADER.size, size)
+            at += _HEADER.size + size
+        else:
+            log.seek(at + 1)
+            following = log.read(2**16).find(_MARK)
+            at, sound = at + 1 + (2**16 - len(_MARK) if following < 0 else following), False
+    return entries, sound and at == end
 
 
 def _name(job: Job) -> bytes:
     return hashlib.sha256(ascii([job.id, job.source.name]).encode()).digest()[:16]
 
 
-def _unless_unchanged(work: Work, plan: Plan, job: Job) -> Outcome:
+def _unless_unchanged(work: Work, plan: Plan, homes: frozenset[str], job: Job) -> Outcome:
     """It runs on the worker, so that files are hashed in parallel."""
     digest = job_digest(plan, job)
     outcome = Outcome() if digest and digest == job.digest else work(job)
-    outcome.digest = digest
+    outcome.digest, outcome.code = digest, user_code.loaded(homes) if homes else frozenset()
     return outcome

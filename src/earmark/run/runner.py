@@ -53,8 +53,8 @@ class Runner:
             if len(jobs) > 1 and all(source.path for job in jobs for source in (job.source, *job.refs)):
                 from earmark.run.journal import Journal
 
-                journal = stack.enter_context(Journal.of(plan, also, jobs[0], self.fresh))
-                work, jobs = journal.resuming(work, plan), [journal.with_digest(job) for job in jobs]
+                journal = stack.enter_context(Journal(plan, also, jobs[0], self.fresh))
+                work, jobs = journal.resuming(work), [journal.with_digest(job) for job in jobs]
             advance = stack.enter_context(progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1))
             for job, outcome in stack.enter_context(closing(self._dispatch(work, plan, jobs, plan.seconds * scorings))):
                 advance(1)

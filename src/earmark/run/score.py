@@ -32,11 +32,12 @@ class Scored:
 
 @dataclass(slots=True)
 class Outcome:
-    """What came of one job, and the hash of the files that it came from."""
+    """What came of one job, with the hash of its files and the stamps of the user's code that ran."""
 
     results: list[Any] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     digest: str = ""
+    code: frozenset[tuple[str, int, int]] = frozenset()
 
 
 def score_job(plan: Plan, job: Job) -> Outcome:
@@ -109,7 +110,7 @@ def score_item(plan: Plan, item_id: str, item: Item, ref: Item | str) -> tuple[S
             return convert(function(item, ref) if paired else function(item))
         except Undefined as reason:
             scored.missing[name] = str(reason)
-        except Exception as error:  # A fault in one metric costs only that value.
+        except (Exception, SystemExit) as error:  # A fault in one metric costs only that value.
             scored.missing[name] = str(error) if isinstance(error, InputError) else f"{name} failed: {explain(error)}"
             faults.append(scored.missing[name])
         return None

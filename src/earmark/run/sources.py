@@ -1,25 +1,16 @@
 """From what the user names (a folder, files, objects) to a list of sources with ids."""
 
-import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from numbers import Number
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from earmark.core.errors import InputError, UsageError, explain
 from earmark.core.files import read_bytes
-from earmark.kinds import (
-    CHART_KEYS,
-    CONTROL_KEYS,
-    SUFFIXES,
-    holds_courses,
-    is_sound_with_rate,
-    kind_of_object,
-    load_kind,
-)
+from earmark.kinds import SUFFIXES, load_kind
+from earmark.objects import is_one_object, kind_of_object
 
 _KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
 
@@ -76,7 +67,7 @@ def list_sources(given: Any) -> Listing:
         if not os.path.lexists(path):
             raise UsageError(f"{given}: no such file or folder")
         return Listing(str(given), [Source(path.stem, path.suffix, str(path))], [], is_single=True)
-    if _is_one_object(given):
+    if is_one_object(given):
         return Listing("the input", [Source("0", "", given)], [], is_single=True)
     if isinstance(given, Mapping):
         return Listing("the input", [Source(str(key), "", _plain(value)) for key, value in given.items()], [])
@@ -93,26 +84,6 @@ def list_sources(given: Any) -> Listing:
 def _plain(value: Any) -> Any:
     """Paths are absolute, since a worker may start in another folder."""
     return str(Path(value).expanduser().absolute()) if isinstance(value, str | os.PathLike) else value
-
-
-def _is_one_object(given: Any) -> bool:
-    """Note columns and rows of numbers are containers too, but each is one item."""
-    if is_sound_with_rate(given) or holds_courses(given):
-        return True
-    if isinstance(given, Mapping):
-        # An id may be called "melody" too, but then what it names is a path or an item.
-        columns = {key for key, value in given.items() if hasattr(value, "__array__") or isinstance(value, list)}
-        return {"start", "pitch"} <= columns or not (CHART_KEYS | CONTROL_KEYS).isdisjoint(columns)
-    if isinstance(given, list | tuple):
-        first = given[0] if given else None
-        if isinstance(first, Mapping):
-            return "t" in first
-        return isinstance(first[0] if isinstance(first, list | tuple) and first else first, Number)
-    return (
-        isinstance(given, bytes | bytearray | memoryview | io.IOBase)
-        or hasattr(given, "__array__")
-        or not isinstance(given, Iterable)
-    )
 
 
 def _walk(folder: str, prefix: str, problems: list[Problem], above: frozenset[str]) -> Iterator[Source]:

@@ -13,7 +13,7 @@ from earmark.chart.timing_map import TimingMap
 from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
 from earmark.core.text import decode
-from earmark.kinds import holds_courses
+from earmark.objects import holds_courses
 
 MAX_BYTES = 16 * 2**20
 _READERS = {".tja": tja.read, ".osu": osu.read, ".sm": stepmania.read, ".ssc": stepmania.read, ".json": json_chart.read}

@@ -129,6 +129,8 @@ def cs(piece: Piece, ref: Piece, *, chord_weights: str | None = None) -> float:
     count = min(len(ours), len(theirs)) // 8
     if not count:
         raise Undefined(("" if len(ours) < 8 else "the reference is ") + "shorter than 8 beats")
-    segments = np.concatenate([ours[: 8 * count], theirs[: 8 * count]]).reshape(-1, 8)
-    embeddings = unit_rows(chord_encoder.encode(segments, vocabulary.POLYDIS_INPUT, chord_weights).astype(float))
-    return np.clip((embeddings[:count] * embeddings[count:]).sum() / count, -1, 1)
+    segments = np.stack([ours[: 8 * count], theirs[: 8 * count]]).reshape(2, count, 8)
+    differing = segments[:, (segments[0] != segments[1]).any(axis=1)].reshape(-1, 8)
+    embeddings = chord_encoder.encode(differing, vocabulary.POLYDIS_INPUT, chord_weights).astype(float)
+    first, second = np.split(unit_rows(embeddings), 2)
+    return np.clip(((first * second).sum() + count - len(first)) / count, -1, 1)

@@ -17,6 +17,7 @@ from earmark.midi.theory import SCALES
 from earmark.midi.timebase import onsets_in_bars
 
 _OCTAVES_OF_LENGTH = 0.75 * 2.0 ** np.arange(-3, 4)
+_OCTAVES_OF_GAP = 0.75 * 2.0 ** np.arange(-6, 3)
 _STEP_CLASS = np.searchsorted([1, 3, 5, 8, 13], np.arange(128), side="right")
 _NOTE_VALUES = np.array([1 / 4, 1 / 3, 3 / 8, 1 / 2, 2 / 3, 3 / 4, 1, 4 / 3, 3 / 2, 2, 3, 4])
 _VALUE_EDGES = (_NOTE_VALUES[:-1] + _NOTE_VALUES[1:]) / 2
@@ -43,7 +44,7 @@ def _two_notes(piece: Piece) -> Notes:
 
 
 def piece_vector(piece: Piece) -> Array:
-    """47 numbers that do not depend on a piece's length, tempo or resolution. docs/comparing.md lists them."""
+    """57 numbers that do not depend on a piece's length, tempo or resolution. docs/comparing.md lists them."""
     start, end, pitch = _two_notes(piece)
     counts, (_, offset, length), (on, off) = class_counts(piece), onsets_in_bars(piece), voices(piece)
     sounding = covered(on, off)
@@ -51,6 +52,7 @@ def piece_vector(piece: Piece) -> Array:
         [
             np.roll(counts, -(SCALES[::2] @ counts).argmax()) / len(pitch),
             _shares(_OCTAVES_OF_LENGTH.searchsorted((end - start) / piece.resolution), 8),
+            _shares(_OCTAVES_OF_GAP.searchsorted(np.diff(start) / piece.resolution), 10),
             _shares((32 * offset + length) // (2 * length) & 15, 16),
             _shares(_STEP_CLASS[np.abs(np.diff(pitch))], 6),
             [pitch.mean() / 12, pitch.std() / 12, np.log2(len(pitch) * piece.resolution / last_end(piece))],
@@ -62,7 +64,7 @@ def piece_vector(piece: Piece) -> Array:
 set_metrics.declare(
     "midi",
     "sets",
-    "47 features of each piece, standardised by the reference",
+    "57 features of each piece, standardised by the reference",
     standardise=True,
     statistic=piece_vector,
     needs=("sets",),

@@ -1,9 +1,9 @@
 """What a page says in words: what stands out, and what is missing."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from earmark.output.caveats import item_notes, undefined_values
 from earmark.output.html.profile import stands_out
 from earmark.output.html.run import Json, Run
 from earmark.output.wording import counted, first_sentence, number, span
@@ -92,18 +92,11 @@ def copying(report: Json) -> Listing:
 
 def caveats(report: Json) -> list[Listing]:
     """Problems, undefined values and notes."""
-    names = defaultdict(list)
-    lacking = {name: entry.get("missing", {}) for name, entry in report["summary"].items()} | report["sets_left_out"]
-    for name, reasons in lacking.items():
-        for reason, count in reasons.items():
-            names[f"{reason} ({counted(count, 'item')})"].append(name)
-    for name, reason in report["sets_missing"].items():
-        names[f"{reason} (the set)"].append(name)
-    counts = Counter(note for item in report["items"] for note in item.get("notes", ()))
-    owner = {note: item["id"] for item in report["items"] for note in item.get("notes", ())}
-    notes = [(owner[note] if count == 1 else counted(count, "item"), note) for note, count in counts.most_common()]
-    undefined = [(reason, ", ".join(affected)) for reason, affected in names.items()]
-    listings = _problems(report), Listing("Undefined values", undefined), Listing("Notes", notes)
+    listings = (
+        _problems(report),
+        Listing("Undefined values", undefined_values(report)),
+        Listing("Notes", item_notes(report)),
+    )
     return [listing for listing in listings if listing.rows]
 
 
