@@ -145,7 +145,7 @@ def test_a_metric_that_rewards_a_fault_is_no_target(capsys):
     from earmark.cli.main import main
 
     main(["metrics", "transition_familiarity"])
-    assert "no target: loop_collapse, bland_rewrite" in capsys.readouterr().out
+    assert "no target: gamed by loop_collapse, bland_rewrite" in capsys.readouterr().out
 
 
 @needs_data

@@ -82,6 +82,7 @@ def test_order_changes_nothing():
 def test_interval_is_close_to_the_normal_one():
     report = earmark.evaluate([compose(seed, bars=2) for seed in range(200)], only="pce")
     values = report.to_frame()["pce"]
+    assert list(values.index) == [str(index) for index in range(200)]
     assert report.summary["pce"]["mean"] == pytest.approx(values.mean())
     assert np.ptp(report.summary["pce"]["ci"]) == pytest.approx(2 * 1.96 * values.sem(), rel=0.1)
 

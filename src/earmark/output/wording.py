@@ -38,7 +38,7 @@ def printable(text: str) -> str:
 def role(declaration: Mapping[str, Any]) -> str:
     direction = BETTER.get(declaration["direction"])
     if declaration.get("gamed_by"):
-        return f"{declaration['role']} ({direction}), but no target: {', '.join(declaration['gamed_by'])} improves it"
+        return f"{declaration['role']} ({direction}), but no target: gamed by {', '.join(declaration['gamed_by'])}"
     return declaration["role"] + (f", {direction}" if direction else "")
 
 

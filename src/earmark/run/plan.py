@@ -61,6 +61,8 @@ class Plan:
     def statistics(self) -> dict[str, tuple[Callable[..., Array], bool]]:
         """The arrays to keep of each item, by name: the function, and whether it takes a reference."""
         functions = [*(metric.statistic for metric in self.runnable if metric.statistic), *self.extra_statistics]
+        if len({function.__name__ for function in functions}) < len(set(functions)):
+            raise UsageError("two set metrics have different statistics of one name; rename one")
         return {
             function.__name__: (with_settings(function, self.settings), arity(function) == 2) for function in functions
         }
@@ -76,9 +78,8 @@ class Plan:
     @property
     def shares_device(self) -> bool:
         functions = [*(metric.statistic or metric.function for metric in self.runnable), *self.extra_statistics]
-        return any("device" in option_names(function) for function in functions) and self.kind.shares_device(
-            self.settings
-        )
+        uses_device = any("device" in option_names(function) for function in functions)
+        return uses_device and self.kind.shares_device(self.settings)
 
     def for_reference_set(self, with_values: bool = False) -> "Plan":
         """The plan that takes from a reference's items what the set metrics need, and perhaps their own values."""
@@ -88,9 +89,8 @@ class Plan:
     @property
     def seconds(self) -> float:
         """A rough time for one file."""
-        return self.kind.seconds * (10 if any(m.model for m in self.runnable) else 1) + sum(
-            m.seconds for m in self.runnable
-        )
+        with_models = 10 if any(metric.model for metric in self.runnable) else 1
+        return self.kind.seconds * with_models + sum(metric.seconds for metric in self.runnable)
 
 
 def make_plan(kind: Kind, settings: Settings, only: str | Iterable[str] | None, given: Collection[str]) -> Plan:

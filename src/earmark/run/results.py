@@ -1,5 +1,6 @@
 """The outcomes of a run, gathered in an order that does not depend on how it ran."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -49,9 +50,14 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
             item |= {"notes": scored.notes} if scored.notes else {}
             missing = {name: reason for name, reason in scored.missing.items() if name in scored.values}
             results.items.append(item | {"values": scored.values, "missing": missing})
-    results.items.sort(key=lambda item: item["id"])
+    results.items.sort(key=lambda item: _natural_order(item["id"]))
     results.samples = {name: Sample.of(entries, shelf) for name, entries in shelved.items()}
     return results
+
+
+def _natural_order(item_id: str) -> tuple[str, str]:
+    """Numbers sort by size, so the items of a list keep their order."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), item_id), item_id
 
 
 def song_of(job: Job, kind: Kind) -> str:

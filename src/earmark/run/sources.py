@@ -110,7 +110,7 @@ def _is_other_json(source: Source) -> bool:
     if source.suffix.lower() != ".json":
         return False
     try:
-        return not re.search(rb'"(t|hits)"\s*:', read_bytes(source.value, 2**24))
+        return not re.search(rb'"(t|hits|times)"\s*:', read_bytes(source.value, 2**24))
     except InputError:
         return True
 
