@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from earmark.analysis.comparison import contrast
 from earmark.api.document import Document
 from earmark.api.options import resolve
-from earmark.api.session import Session
+from earmark.api.pipeline import Pipeline
 from earmark.core.errors import UsageError
 from earmark.core.threads import one_blas_thread
 from earmark.output.changes import describe_changes
@@ -73,12 +73,12 @@ def compare(
     }
     if len(kinds := {found.kind.name for found in inputs.values()}) > 1:
         raise UsageError(f"the systems are of different kinds: {' and '.join(sorted(kinds))}")
-    session = Session.start(list(inputs.values()), settings, only, runner, train, describes_reference=True)
-    results = {name: session.score(found, f"Scoring {name}") for name, found in inputs.items()}
-    reports = {name: session.report(results[name], found) for name, found in inputs.items()}
+    pipeline = Pipeline.start(list(inputs.values()), settings, only, runner, train, describes_reference=True)
+    results = {name: pipeline.score(found, f"Scoring {name}") for name, found in inputs.items()}
+    reports = {name: pipeline.report(results[name], found) for name, found in inputs.items()}
 
     baseline, *others = reports
-    reference = session.reference_summary
+    reference = pipeline.reference_summary
     calibrated = {
         name: entry["human"]["median"]
         for name, entry in reports[baseline].summary.items()
@@ -89,11 +89,11 @@ def compare(
         tests = [
             {"metric": row["metric"], "baseline": baseline, "system": name} | row
             for name in others
-            for row in contrast(session.plan, results[baseline], results[name], session.reference, human)
+            for row in contrast(pipeline.plan, results[baseline], results[name], pipeline.reference, human)
         ]
     result = Comparison(
-        signature=session.plan.signature,
-        kind=session.plan.kind.name,
+        signature=pipeline.plan.signature,
+        kind=pipeline.plan.kind.name,
         baseline=baseline,
         changes=[],
         tests=tests,

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from earmark.api.options import resolve
+from earmark.api.pipeline import Pipeline
 from earmark.api.report import Report
-from earmark.api.session import Session
 from earmark.run.inputs import gather
 
 
@@ -40,8 +40,8 @@ def evaluate(
     """
     settings, runner = resolve(options)
     inputs = gather(generated, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
-    session = Session.start([inputs], settings, only, runner, train)
-    report = session.report(session.score(inputs), inputs)
+    pipeline = Pipeline.start([inputs], settings, only, runner, train)
+    report = pipeline.report(pipeline.score(inputs), inputs)
     if out is not None:
         report.save(out)
     return report

@@ -24,7 +24,7 @@ from earmark.run.score import read_job
 
 
 @dataclass
-class Session:
+class Pipeline:
     plan: Plan
     runner: Runner
     reference: Results | None
@@ -39,7 +39,7 @@ class Session:
         runner: Runner,
         train: Any,
         describes_reference: bool = False,
-    ) -> "Session":
+    ) -> "Pipeline":
         """describes_reference: score the reference's own items even if a calibration gives a human range."""
         first = systems[0]
         plan = make_plan(first.kind, settings, only, set().union(*(inputs.given(settings) for inputs in systems)))
