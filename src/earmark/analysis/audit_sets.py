@@ -1,6 +1,5 @@
 """Set metrics in an audit. One song has no value, so the songs are dealt into sets, which are the units."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,22 +7,16 @@ import numpy as np
 from earmark.analysis.audit import Table
 from earmark.core.errors import Undefined
 from earmark.core.metric import with_settings
-from earmark.core.sample import Sample, Shelf, Stored
+from earmark.core.sample import Sample
+from earmark.run.results import Variants
 from earmark.run.variants import Design
 
 _SETS = 10
 
 
-def set_table(
-    design: Design,
-    shelf: Shelf,
-    shelved: Mapping[tuple[int, str], Sequence[tuple[str, str, Stored]]],
-    songs: Sequence[str],
-) -> Table:
-    """Each set is compared with the intact songs outside it, as generated music is with an unpaired reference.
-
-    shelved: each item's id, song and array, by condition and statistic.
-    """
+def set_table(design: Design, variants: Variants) -> Table:
+    """Each set is compared with the intact songs outside it, as generated music is with an unpaired reference."""
+    songs, shelf, shelved = sorted(set(variants.songs)), variants.shelf, variants.shelved
     plan, count = design.plan, min(_SETS, max(len(songs) // 2, 1))
     metrics = [metric for metric in plan.metrics if metric.scope == "set"]
     values = np.full((count, len(design.conditions), len(metrics)), np.nan)

@@ -1,10 +1,10 @@
 """`earmark.audit`."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,20 +13,19 @@ from earmark.analysis.audit import Table, judge
 from earmark.analysis.audit_sets import set_table
 from earmark.api.calibration import fit_corpus
 from earmark.api.document import Document
-from earmark.api.options import resolve
+from earmark.api.options import resolved
 from earmark.core.corruption import CONTROLS, CORRUPTIONS, Corruption
 from earmark.core.errors import UsageError
 from earmark.core.metric import option_names
-from earmark.core.sample import Shelf
 from earmark.core.settings import names_in, unknown
 from earmark.core.threads import one_blas_thread
 from earmark.kinds import load_corruptions
 from earmark.run.inputs import Inputs, gather
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan, make_plan
-from earmark.run.results import problem_list, song_of
+from earmark.run.results import Variants, audit_all, problem_list, song_of
 from earmark.run.sources import Problem
-from earmark.run.variants import Audited, Design, audit_job, generator
+from earmark.run.variants import Design, generator
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -86,85 +85,60 @@ def audit(
     """
     if replicates < 1 or seed < 0 or (songs is not None and songs < 1):
         raise UsageError("songs and replicates must be at least 1, and the seed at least 0")
-    settings, runner = resolve(options)
-    inputs = gather(corpus, kind=kind, manifest=manifest, song_pattern=song_pattern)
-    given = inputs.given(settings) | {"ref", "pairs", "reference set", "sets"}
-    faults, plan = _chosen(inputs.kind.name, corruptions), make_plan(inputs.kind, settings, only, given)
+    with resolved(options) as (settings, runner):
+        inputs = gather(corpus, kind=kind, manifest=manifest, song_pattern=song_pattern)
+        given = inputs.given(settings) | {"ref", "pairs", "reference set", "sets"}
+        faults, plan = _chosen(inputs.kind.name, corruptions), make_plan(inputs.kind, settings, only, given)
+        _check_names(plan, faults)
 
-    _check_names(plan, faults)
-
-    users = [*(metric.options for metric in plan.runnable), *(option_names(fault.function) for fault in faults)]
-    fits = settings.calibration is None and any("calibration" in names for names in users)
-    audited_jobs, other_jobs = _split(inputs, songs, fits, seed)
-    about: dict[str, Any] = {"name": name or inputs.name, "calibration": None}
-    if fits:
-        try:
-            fitted = fit_corpus(inputs.kind, other_jobs, [], settings, runner, about["name"])
-        except UsageError:
+        about: dict[str, Any] = {"name": name or inputs.name, "calibration": None}
+        jobs = _split(inputs, songs, False, seed)[0]
+        if settings.calibration is None and _uses_calibration(plan, faults):
+            held_out, others = _split(inputs, songs, True, seed)
             about["calibration"] = "the built-in one, since the corpus is too small to fit one"
-            audited_jobs = _split(inputs, songs, False, seed)[0]
-        else:
-            plan = make_plan(inputs.kind, replace(settings, calibration=fitted), only, given)
-            about["calibration"] = f"fitted on {fitted.corpus['songs']} other songs"
-            inputs.problems += [Problem(**problem) for problem in fitted.problems]
-    design = Design(plan, faults, tuple(CONTROLS[plan.kind.name].values()), replicates, seed)
-
-    results: list[tuple[str, Audited]] = []
-    shelf, shelved = Shelf(), defaultdict(list)
-    work, also = partial(audit_job, design), (*faults, *design.controls, replicates, seed)
-    for job, outcome in runner.run(work, plan, audited_jobs, "Auditing", scorings=150, also=also):
-        inputs.problems += outcome.problems
-        for item in outcome.results:
-            results.append((song_of(job, plan.kind), item))
-            while item.statistics:
-                key, array = item.statistics.popitem()
-                shelved[key].append((item.id, results[-1][0], shelf.put(array)))
-    if not results:
-        raise UsageError(
-            "nothing could be read" + "".join(f": {': '.join(problem)}" for problem in inputs.problems[:1])
-        )
-    results.sort(key=lambda result: result[1].id)
-
+            with suppress(UsageError):
+                fitted = fit_corpus(inputs.kind, others, [], settings, runner, about["name"])
+                jobs, plan = held_out, make_plan(inputs.kind, replace(settings, calibration=fitted), only, given)
+                about["calibration"] = f"fitted on {fitted.corpus['songs']} other songs"
+                inputs.problems += [Problem(**problem) for problem in fitted.problems]
+        design = Design(plan, faults, tuple(CONTROLS[plan.kind.name].values()), replicates, seed)
+        variants = audit_all(design, jobs, runner)
     with one_blas_thread():
-        item_songs = [song for song, _ in results]
-        by_item = Table(
-            np.stack([item.values for _, item in results]), item_songs, [m for m in plan.metrics if m.scope != "set"]
-        )
-        tables = [_defined(table) for table in (by_item, set_table(design, shelf, shelved, sorted(set(item_songs))))]
-        judged = judge(
-            design, [table for table in tables if table.metrics], {name for _, item in results for name in item.crashed}
-        )
-    covered = {metric.name for table in tables for metric in table.metrics}
-    if not covered:
-        raise UsageError("no chosen metric has a value on this corpus; `earmark eval` gives the reasons")
-    excluded = sum((item.excluded for _, item in results), Counter())
-    about |= {
-        "songs": len(set(item_songs)),
-        "items": len(results),
-        "evaluations": sum(item.evaluations for _, item in results),
-    }
-    result = Audit(
-        signature=f"{plan.signature}|seed:{seed}|replicates:{replicates}",
-        kind=plan.kind.name,
-        corpus=about,
-        corruptions={
-            f.name: {"doses": list(f.doses), "control": f.control, "definition": f.definition} for f in faults
-        },
-        metrics={metric.name: metric.describe() for metric in plan.metrics if metric.name in covered},
-        not_audited={
-            m.name: plan.unavailable.get(m.name, "it has no value on this corpus")
-            for m in plan.metrics
-            if m.name not in covered
-        },
-        excluded=[
-            {"name": name, "reason": reason, "variants": count} for (name, reason), count in sorted(excluded.items())
-        ],
-        problems=problem_list(inputs.problems),
-        **judged,
-    )
+        result = _result(design, variants, about, inputs.problems + variants.problems)
     if out is not None:
         result.save(out)
     return result
+
+
+def _result(design: Design, variants: Variants, about: dict[str, Any], problems: list[Problem]) -> Audit:
+    plan, items = design.plan, variants.items
+    if not items:
+        raise UsageError("nothing could be read" + "".join(f": {': '.join(problem)}" for problem in problems[:1]))
+    per_item = [metric for metric in plan.metrics if metric.scope != "set"]
+    by_item = Table(np.stack([item.values for item in items]), variants.songs, per_item)
+    tables = [table for table in map(_defined, (by_item, set_table(design, variants))) if table.metrics]
+    covered = {metric.name for table in tables for metric in table.metrics}
+    if not covered:
+        raise UsageError("no chosen metric has a value on this corpus; `earmark eval` gives the reasons")
+    excluded = sorted(sum((item.excluded for item in items), Counter()).items())
+    sizes = {"songs": len(set(variants.songs)), "items": len(items), "evaluations": sum(i.evaluations for i in items)}
+    others = [metric.name for metric in plan.metrics if metric.name not in covered]
+    return Audit(
+        signature=f"{plan.signature}|seed:{design.seed}|replicates:{design.replicates}",
+        kind=plan.kind.name,
+        corpus=about | sizes,
+        corruptions={fault.name: fault.describe() for fault in design.corruptions},
+        metrics={metric.name: metric.describe() for metric in plan.metrics if metric.name in covered},
+        not_audited={name: plan.unavailable.get(name, "it has no value on this corpus") for name in others},
+        excluded=[{"name": name, "reason": reason, "variants": count} for (name, reason), count in excluded],
+        problems=problem_list(problems),
+        **judge(design, tables, {name for item in items for name in item.crashed}),
+    )
+
+
+def _uses_calibration(plan: Plan, faults: Sequence[Corruption]) -> bool:
+    users = [*(metric.options for metric in plan.runnable), *(option_names(fault.function) for fault in faults)]
+    return any("calibration" in names for names in users)
 
 
 def _chosen(kind: str, names: str | Iterable[str] | None) -> tuple[Corruption, ...]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from earmark.analysis import bands
-from earmark.api.options import resolve
+from earmark.api.options import resolved
 from earmark.core import registry
 from earmark.core.calibration import Calibration
 from earmark.core.errors import UsageError
@@ -34,10 +34,10 @@ def calibrate(
     out: the file to save it as. Pass that, or the result, to `evaluate` as `calibration`.
     name, credit: what the file says of its corpus. The name is the folder's by default.
     """
-    settings, runner = resolve(options)
-    inputs = gather(corpus, kind=kind)
-    name = name or inputs.name
-    calibration = fit_corpus(inputs.kind, inputs.jobs, inputs.problems, settings, runner, name, credit or "")
+    with resolved(options) as (settings, runner):
+        inputs = gather(corpus, kind=kind)
+        name = name or inputs.name
+        calibration = fit_corpus(inputs.kind, inputs.jobs, inputs.problems, settings, runner, name, credit or "")
     if out is not None:
         calibration.save(out)
     return calibration

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from earmark.analysis.comparison import contrast
 from earmark.api.document import Document
-from earmark.api.options import resolve
+from earmark.api.options import resolved
 from earmark.api.pipeline import Pipeline
 from earmark.core.errors import UsageError
 from earmark.core.threads import one_blas_thread
@@ -66,15 +66,15 @@ def compare(
     named = dict(systems) if isinstance(systems, Mapping) else _named(systems)
     if len(named) < 2:
         raise UsageError("compare needs at least two systems")
-    settings, runner = resolve(options)
-    inputs = {
-        str(name): gather(system, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
-        for name, system in named.items()
-    }
-    if len(kinds := {found.kind.name for found in inputs.values()}) > 1:
-        raise UsageError(f"the systems are of different kinds: {' and '.join(sorted(kinds))}")
-    pipeline = Pipeline.start(list(inputs.values()), settings, only, runner, train, describes_reference=True)
-    results = {name: pipeline.score(found, f"Scoring {name}") for name, found in inputs.items()}
+    with resolved(options) as (settings, runner):
+        inputs = {
+            str(name): gather(system, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
+            for name, system in named.items()
+        }
+        if len(kinds := {found.kind.name for found in inputs.values()}) > 1:
+            raise UsageError(f"the systems are of different kinds: {' and '.join(sorted(kinds))}")
+        pipeline = Pipeline.start(list(inputs.values()), settings, only, runner, train, describes_reference=True)
+        results = {name: pipeline.score(found, f"Scoring {name}") for name, found in inputs.items()}
     reports = {name: pipeline.report(results[name], found) for name, found in inputs.items()}
 
     baseline, *others = reports

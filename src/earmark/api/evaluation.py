@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from earmark.api.options import resolve
+from earmark.api.options import resolved
 from earmark.api.pipeline import Pipeline
 from earmark.api.report import Report
 from earmark.run.inputs import gather
@@ -38,10 +38,10 @@ def evaluate(
 
     A file that cannot be read is listed in the report's `problems`, and the rest are scored.
     """
-    settings, runner = resolve(options)
-    inputs = gather(generated, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
-    pipeline = Pipeline.start([inputs], settings, only, runner, train)
-    report = pipeline.report(pipeline.score(inputs), inputs)
+    with resolved(options) as (settings, runner):
+        inputs = gather(generated, ref, kind=kind, manifest=manifest, ref_stats=ref_stats, song_pattern=song_pattern)
+        pipeline = Pipeline.start([inputs], settings, only, runner, train)
+        report = pipeline.report(pipeline.score(inputs), inputs)
     if out is not None:
         report.save(out)
     return report

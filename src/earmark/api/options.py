@@ -1,5 +1,7 @@
 """The keywords that every run takes."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from typing import Any
 
@@ -9,12 +11,17 @@ from earmark.run.plugins import load_plugins
 from earmark.run.runner import Runner
 
 
-def resolve(options: dict[str, Any]) -> tuple[Settings, Runner]:
-    """Load any `plugin`, and split the other keywords into the fields of `Settings` and of `Runner`."""
+@contextmanager
+def resolved(options: dict[str, Any]) -> Iterator[tuple[Settings, Runner]]:
+    """Load any `plugin`, and split the other keywords into the fields of `Settings` and of `Runner`.
+
+    The runner's workers end with the block.
+    """
     given = dict(options)
     load_plugins(given.pop("plugin", None))
-    known = [entry.name for owner in (Settings, Runner) for entry in fields(owner)]
+    known = [entry.name for owner in (Settings, Runner) for entry in fields(owner) if entry.init]
     if strangers := sorted(given.keys() - known):
         raise UsageError(unknown("option", strangers[0], [*known, "plugin"]))
     runner = Runner(**{entry.name: given.pop(entry.name) for entry in fields(Runner) if entry.name in given})
-    return Settings.of(**given), runner
+    with closing(runner.processes):
+        yield Settings.of(**given), runner

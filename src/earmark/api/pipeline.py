@@ -20,7 +20,7 @@ from earmark.run.pairing import reference_problem
 from earmark.run.plan import Plan, make_plan
 from earmark.run.results import Results, problem_list, score_all
 from earmark.run.runner import Runner
-from earmark.run.score import read_job
+from earmark.run.score import Outcome, read_job
 
 
 @dataclass
@@ -108,7 +108,7 @@ def _open_item(plan: Plan, inputs: Inputs, item_id: str) -> tuple[Item, Item | N
     plan = replace(plan, kind=replace(plan.kind, always_reads_reference=True))
     for job in inputs.jobs:
         if item_id == job.id or item_id.startswith(f"{job.id}:"):
-            for found, item, ref in read_job(plan, job, []):
+            for found, item, ref in read_job(plan, job, Outcome()):
                 if found == item_id:
                     return item, None if isinstance(ref, str) else ref
     return None

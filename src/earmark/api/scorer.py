@@ -14,8 +14,8 @@ from earmark.kinds import SUFFIXES, load_kind
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan, make_plan, select
 from earmark.run.plugins import load_plugins
-from earmark.run.score import read_job, score_item
-from earmark.run.sources import Problem, Source, kind_of, single_source
+from earmark.run.score import Outcome, read_job, score_item
+from earmark.run.sources import Source, kind_of, single_source
 
 
 class Values(dict[str, float | None]):
@@ -110,10 +110,10 @@ class Scorer:
 
 
 def _score(plan: Plan, job: Job) -> Values:
-    problems: list[Problem] = []
-    found = list(read_job(plan, job, problems))
-    if problems:
-        raise InputError(problems[0].message)
+    outcome = Outcome()
+    found = list(read_job(plan, job, outcome))
+    if outcome.problems:
+        raise InputError(outcome.problems[0].message)
     if len(found) != 1:
         raise InputError(f"it holds {len(found)} charts to score; choose one with course=")
     scored, _ = score_item(plan, *found[0])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from earmark.api.options import resolve
+from earmark.api.options import resolved
 from earmark.core.errors import UsageError
 from earmark.run import statistics_file
 from earmark.run.inputs import gather
@@ -25,18 +25,18 @@ def save_statistics(
 
     Returns the number of items `saved` for each metric, the reasons for those `missing`, and the `problems`.
     """
-    settings, runner = resolve(options)
-    inputs = gather(reference, kind=kind)
-    whole = make_plan(inputs.kind, settings, only, {"ref", "reference set", "sets"})
-    missing = {
-        m.name: whole.unavailable[m.name]
-        for m in whole.metrics
-        if m.needs_reference_set and m.name in whole.unavailable
-    }
-    plan = whole.for_reference_set()
-    if not plan.metrics:
-        raise UsageError(next(iter(missing.values()), "no chosen metric compares with a reference set"))
-    results = score_all(plan, inputs.jobs, runner)
+    with resolved(options) as (settings, runner):
+        inputs = gather(reference, kind=kind)
+        whole = make_plan(inputs.kind, settings, only, {"ref", "reference set", "sets"})
+        missing = {
+            m.name: whole.unavailable[m.name]
+            for m in whole.metrics
+            if m.needs_reference_set and m.name in whole.unavailable
+        }
+        plan = whole.for_reference_set()
+        if not plan.metrics:
+            raise UsageError(next(iter(missing.values()), "no chosen metric compares with a reference set"))
+        results = score_all(plan, inputs.jobs, runner)
     if not results.items:
         raise UsageError("nothing could be read: " + ": ".join(results.problems[0]))
     statistics_file.save(plan, results, Path(out).expanduser())

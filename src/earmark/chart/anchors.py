@@ -1,6 +1,5 @@
 """The places in a bar where a note may be meant to fall, and which of them each note is meant for."""
 
-from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -18,6 +17,7 @@ _PULSES = {5: (3, 2), 6: (3, 3), 7: (2, 2, 3), 9: (3, 3, 3), 12: (3, 3, 3, 3)}
 _BEAT_CUTS = {1: 0.78, 2: 0.58, 3: 0.58, 4: 0.58, 6: 0.44, 8: 0.44, 12: 0.44, 5: 0.32}
 _BAR_CUTS = {1: 1.0, 2: 0.5, 3: 0.5, 4: 0.5, 5: 0.38, 6: 0.38, 8: 0.38} | dict.fromkeys((10, 12, 16, 20, 24, 32), 0.28)
 _PULSE_CUTS = {1: 0.88, 2: 0.52, 3: 0.52, 4: 0.52}
+_STEPS_A_BEAT = 480  # Every cut divides it.
 _UNMATCHED_COST = 1.25
 # Anchors are over 4 ms apart, and a gate wider than 10 ms stops halfway to the next.
 _NEIGHBOURS = np.arange(-3, 3)[:, None]
@@ -32,20 +32,19 @@ class Anchors(NamedTuple):
 @lru_cache(maxsize=256)
 def _bar_anchors(numerator: float, denominator: float) -> Array:
     """Rows of fractions of the bar, and of their salience."""
-    spans = [(Fraction(0), Fraction(1), _BAR_CUTS)]
-    beats = int(numerator)
-    if beats == numerator and beats <= 16 and denominator in (1, 2, 4, 8, 16):
-        spans += [(Fraction(beat, beats), Fraction(beat + 1, beats), _BEAT_CUTS) for beat in range(beats)]
+    regular = numerator == int(numerator) and numerator <= 16 and denominator in (1, 2, 4, 8, 16)
+    beats = int(numerator) if regular else 1
+    spans = [(0, beats, _BAR_CUTS)]
+    if regular:
+        spans += [(beat, beat + 1, _BEAT_CUTS) for beat in range(beats)]
         if denominator == 8 and beats in _PULSES:
-            pulses = pairwise(accumulate(_PULSES[beats], initial=0))
-            spans += [(Fraction(start, beats), Fraction(end, beats), _PULSE_CUTS) for start, end in pulses]
-    salience: dict[Fraction, float] = {}
+            spans += [(start, end, _PULSE_CUTS) for start, end in pairwise(accumulate(_PULSES[beats], initial=0))]
+    salience = np.zeros(beats * _STEPS_A_BEAT)
     for start, end, cuts in spans:
         for parts, weight in cuts.items():
-            for part in range(parts):
-                place = start + (end - start) * Fraction(part, parts)
-                salience[place] = max(salience.get(place, 0), weight)
-    return np.array(sorted(salience.items()), dtype=float).T.copy()
+            places = salience[start * _STEPS_A_BEAT : end * _STEPS_A_BEAT : (end - start) * _STEPS_A_BEAT // parts]
+            np.maximum(places, weight, out=places)
+    return np.array([salience.nonzero()[0] / len(salience), salience[salience > 0]])
 
 
 @feature

@@ -25,6 +25,10 @@ class Corruption:
     definition: str
     function: Callable[..., Any]
 
+    def describe(self) -> dict[str, Any]:
+        """The part of the declaration that an audit stores."""
+        return {"doses": list(self.doses), "control": self.control, "definition": self.definition}
+
     @property
     def is_random(self) -> bool:
         return sum(p.kind <= p.POSITIONAL_OR_KEYWORD for p in inspect.signature(self.function).parameters.values()) >= 3

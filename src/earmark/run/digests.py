@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ import numpy as np
 from earmark.core.registry import is_built_in
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan
-from earmark.run.score import read_job
 from earmark.run.user_code import PACKAGE, stamp
 
 _LARGEST_FILE = 2**30  # Hashing more would delay its refusal.
@@ -36,13 +35,14 @@ def plan_digest(plan: Plan, also: Sequence[Any]) -> str:
 
 
 def job_digest(plan: Plan, job: Job) -> str:
-    """Empty if a file cannot be read, or is huge."""
+    """A hash of the job and its files."""
     paths = [source.value for source in (job.source, *(job.refs if plan.reads_reference else ()))]
-    if plan.kind.companion:
-        paths += sorted({other for _, item, _ in read_job(plan, job, []) if (other := plan.kind.companion(item))})
-    digest = hashlib.sha256(
-        ascii([job.id, [ref.name for ref in job.refs], job.unpaired, job.details, job.alone]).encode()
-    )
+    return with_files(ascii([job.id, [ref.name for ref in job.refs], job.unpaired, job.details, job.alone]), paths)
+
+
+def with_files(text: str, paths: Iterable[str]) -> str:
+    """A hash of a text and of files' content. It is empty if the text is, or if a file cannot be read or is huge."""
+    digest = hashlib.sha256(text.encode())
     for path in map(Path, paths):
         try:
             if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
@@ -53,4 +53,4 @@ def job_digest(plan: Plan, job: Job) -> str:
                 digest.update(file.tell().to_bytes(8))
         except OSError:
             return ""
-    return digest.hexdigest()[:32]
+    return digest.hexdigest()[:32] if text else ""

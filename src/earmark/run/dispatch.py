@@ -2,7 +2,7 @@
 
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,7 +38,7 @@ def _unpacked(content: bytes) -> Work:
     return pickle.loads(content)
 
 
-def dispatch(work: Work, chunks: Chunks, start: Start, window: int) -> Iterator[tuple[Job, Outcome]]:
+def dispatch(work: Work, chunks: Chunks, start: Start, window: int) -> Generator[tuple[Job, Outcome], None, None]:
     """Keep `window` chunks in flight. Those lost with a worker run again job by job, which singles out the cause."""
     while chunks:
         lost: list[Job] = []

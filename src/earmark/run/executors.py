@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -35,18 +35,40 @@ def threads(count: int) -> Iterator[Executor]:
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-@contextmanager
-def processes(count: int) -> Iterator[Executor]:
-    """loky starts workers without fork and without importing the caller's script, so no guard is needed."""
-    from loky import ProcessPoolExecutor
+class Processes:
+    """Worker processes that last through the passes of a run, so that each loads its models once.
 
-    limits = dict.fromkeys(_THREAD_LIMITS, "1")
-    limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"  # It would take the loading of a model for a leak.
-    executor = ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
-    try:
-        yield executor
-    finally:
-        executor.shutdown(kill_workers=True)
+    loky starts them without fork and without importing the caller's script, so no `__main__` guard is needed.
+    """
+
+    def __init__(self) -> None:
+        self._executor: Any = None
+        self.count = 0
+
+    @contextmanager
+    def lend(self, count: int) -> Iterator[Executor]:
+        if count > self.count or not self._answers():
+            from loky import ProcessPoolExecutor
+
+            self.close()
+            limits = dict.fromkeys(_THREAD_LIMITS, "1")
+            limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e18"  # It would take the loading of a model for a leak.
+            self._executor = ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),), env=limits)
+            self.count = count
+        yield self._executor
+
+    def close(self) -> None:
+        """End the workers now, whatever they are doing."""
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+        self._executor, self.count = None, 0
+
+    def _answers(self) -> bool:
+        try:
+            self._executor.submit(int).result()
+        except BrokenExecutor:
+            return False
+        return True
 
 
 @contextmanager

@@ -27,11 +27,11 @@ from earmark.core.cache import warn_unwritable
 from earmark.core.files import cache_folder
 from earmark.core.pickles import AllowListUnpickler
 from earmark.run import user_code
-from earmark.run.digests import job_digest, plan_digest, users_declarations
+from earmark.run.digests import job_digest, plan_digest, users_declarations, with_files
 from earmark.run.dispatch import Work
 from earmark.run.jobs import Job
 from earmark.run.plan import Plan
-from earmark.run.score import Outcome, Scored
+from earmark.run.score import Outcome, Scored, read_job
 from earmark.run.variants import Audited
 
 KEPT_DAYS = 30
@@ -173,7 +173,13 @@ def _name(job: Job) -> bytes:
 
 def _unless_unchanged(work: Work, plan: Plan, homes: frozenset[str], job: Job) -> Outcome:
     """It runs on the worker, so that files are hashed in parallel."""
-    digest = job_digest(plan, job)
-    outcome = Outcome() if digest and digest == job.digest else work(job)
-    outcome.digest, outcome.code = digest, user_code.loaded(homes) if homes else frozenset()
+    own, outcome = job_digest(plan, job), Outcome()
+    if job.digest and plan.kind.companion:
+        list(read_job(plan, job, outcome))  # Only reading the items tells which other files they use.
+    if job.digest and job.digest == with_files(own, sorted(outcome.companions)):
+        outcome = Outcome(digest=job.digest)
+    else:
+        outcome = work(job)
+        outcome.digest = with_files(own, sorted(outcome.companions))
+    outcome.code = user_code.loaded(homes) if homes else frozenset()
     return outcome

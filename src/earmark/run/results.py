@@ -14,6 +14,7 @@ from earmark.run.plan import Plan
 from earmark.run.runner import Runner
 from earmark.run.score import score_job
 from earmark.run.sources import Problem
+from earmark.run.variants import Audited, Design, audit_job
 
 
 @dataclass
@@ -53,6 +54,33 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
     results.items.sort(key=lambda item: _natural_order(item["id"]))
     results.samples = {name: Sample.of(entries, shelf) for name, entries in shelved.items()}
     return results
+
+
+@dataclass
+class Variants:
+    """An audit's items, sorted by id, with their songs. `shelved` has their arrays by condition and statistic."""
+
+    items: list[Audited]
+    songs: list[str]
+    shelf: Shelf
+    shelved: dict[tuple[int, str], list[tuple[str, str, Stored]]]
+    problems: list[Problem]
+
+
+def audit_all(design: Design, jobs: Sequence[Job], runner: Runner) -> Variants:
+    variants, songs = Variants([], [], Shelf(), defaultdict(list), []), {}
+    also = (*design.corruptions, *design.controls, design.replicates, design.seed)
+    for job, outcome in runner.run(partial(audit_job, design), design.plan, jobs, "Auditing", scorings=150, also=also):
+        variants.problems += outcome.problems
+        variants.items += outcome.results
+        for item in outcome.results:
+            songs[item.id] = song_of(job, design.plan.kind)
+            while item.statistics:
+                key, array = item.statistics.popitem()
+                variants.shelved[key].append((item.id, songs[item.id], variants.shelf.put(array)))
+    variants.items.sort(key=lambda item: item.id)
+    variants.songs = [songs[item.id] for item in variants.items]
+    return variants
 
 
 def _natural_order(item_id: str) -> tuple[str, str]:

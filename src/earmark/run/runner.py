@@ -1,9 +1,9 @@
 """The one runner: a function mapped over jobs, wherever suits, with each outcome kept as it comes."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -34,6 +34,7 @@ class Runner:
     scheduler: Any = None
     fresh: bool = False
     progress: bool = True
+    processes: executors.Processes = field(default_factory=executors.Processes, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -60,8 +61,10 @@ class Runner:
                 advance(1)
                 yield job, journal.record(job, outcome) if journal else outcome
 
-    def _dispatch(self, work: Work, plan: Plan, jobs: Sequence[Job], seconds: float) -> Any:
-        worthwhile = len(jobs) > 1 and seconds * len(jobs) > _SECONDS_WORTH_WORKERS
+    def _dispatch(
+        self, work: Work, plan: Plan, jobs: Sequence[Job], seconds: float
+    ) -> Generator[tuple[Job, Outcome], None, None]:
+        worthwhile = len(jobs) > 1 and (seconds * len(jobs) > _SECONDS_WORTH_WORKERS or self.processes.count)
         workers = self.jobs or (executors.usable_cores() if worthwhile else 1)
         start: executors.Start = executors.InProcess
         size, window = 1, 1
@@ -70,7 +73,7 @@ class Runner:
             start, window = partial(executors.threads, workers), 2 * workers
         elif (self.scheduler is not None or workers > 1) and (packed := self._pack(work)):
             work, size = packed, max(1, min(int(_SECONDS_A_CHUNK / seconds), len(jobs) // (4 * workers)))
-            start, window = partial(executors.processes, min(workers, len(jobs))), 2 * workers
+            start, window = partial(self.processes.lend, min(workers, len(jobs))), 2 * workers
             if self.scheduler is not None:
                 start, window = partial(executors.cluster, self.scheduler), _CHUNKS_ON_A_CLUSTER
         return dispatch(work, deque(jobs[at : at + size] for at in range(0, len(jobs), size)), start, window)

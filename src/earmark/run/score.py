@@ -36,13 +36,14 @@ class Outcome:
 
     results: list[Any] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    companions: set[str] = field(default_factory=set)
     digest: str = ""
     code: frozenset[tuple[str, int, int]] = frozenset()
 
 
 def score_job(plan: Plan, job: Job) -> Outcome:
     outcome = Outcome()
-    for item_id, item, ref in read_job(plan, job, outcome.problems):
+    for item_id, item, ref in read_job(plan, job, outcome):
         scored, faults = score_item(plan, item_id, item, ref)
         scored.notes += [job.details["note"]] if "note" in job.details else []
         outcome.results.append(scored)
@@ -50,9 +51,12 @@ def score_job(plan: Plan, job: Job) -> Outcome:
     return outcome
 
 
-def read_job(plan: Plan, job: Job, problems: list[Problem]) -> Iterator[tuple[str, Item, Item | str]]:
-    """Each item of a job with its id, and its reference or the reason that it has none."""
-    kind = plan.kind
+def read_job(plan: Plan, job: Job, outcome: Outcome) -> Iterator[tuple[str, Item, Item | str]]:
+    """Each item of a job with its id, and its reference or the reason that it has none.
+
+    Problems, and the other files that the items use, go into `outcome`.
+    """
+    kind, problems = plan.kind, outcome.problems
     parts = kind.choose(_read(kind.read, job.source.value, plan.settings), job.source.path, job.alone, plan.settings)
     refs: dict[str, tuple[str, Item | InputError]] = {}
     for source in job.refs if plan.reads_reference else ():
@@ -88,6 +92,8 @@ def read_job(plan: Plan, job: Job, problems: list[Problem]) -> Iterator[tuple[st
         except InputError as error:
             problems.append(Problem(job.source.name, str(error)))
         else:
+            if kind.companion and (companion := kind.companion(item)):
+                outcome.companions.add(companion)
             yield f"{job.id}:{item.group}" if item.group else job.id, item, ref
 
 

@@ -61,7 +61,7 @@ class Audited:
 
 def audit_job(design: Design, job: Job) -> Outcome:
     outcome = Outcome()
-    for item_id, item, _ in read_job(design.plan, job, outcome.problems):
+    for item_id, item, _ in read_job(design.plan, job, outcome):
         faults: set[str] = set()
         outcome.results.append(_audit_item(design, item_id, design.plan.kind.own_reference(item), faults))
         outcome.problems += [Problem(job.source.name, fault) for fault in faults]
