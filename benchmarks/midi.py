@@ -56,11 +56,17 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
         ("15 single-file MIDI metrics", "smg-metrics", lambda one: smg_single(*one), singles, SINGLE, 400),
         ("muspy's 10 of them", "muspy", lambda one: muspy_all(*one), singles, list(MUSPY), 50),
         ("9 pair metrics without `cs`", "smg-metrics", smg_pair, pairs, PAIR, 150),
-        ("`cs`", "smg-metrics", lambda pair: smg_metrics.compute_cs(*pair), pairs, ["cs"], 25),
     ):
         score = earmark.Scorer(only)
         ours = cpu_seconds(lambda arguments, score=score: score(*arguments), inputs, 5)
         yield ratio(work, peer_name, cpu_seconds(peer, inputs), ours, target)
+
+    # The encoder remembers held chords, so it is warmed on other files and sees each pair once.
+    others = [file for file in files_in(folder, SUFFIXES["midi"]) if file not in files][:40] or files[:1]
+    score = earmark.Scorer("cs")
+    score.batch(others, others[1:] + others[:1])
+    theirs = cpu_seconds(lambda pair: smg_metrics.compute_cs(*pair), pairs)
+    yield ratio("`cs`", "smg-metrics", theirs, cpu_seconds(lambda pair: score(*pair), pairs), 25)
 
     with tempfile.TemporaryDirectory() as scratch:
         passages = [first_bars(earmark.midi.read(file)) for file in files]

@@ -68,7 +68,11 @@ def shell(program: str, *arguments: object, repeats: int = 1) -> Usage:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    return (
+        f"{seconds:.2f} s"
+        if seconds >= 1
+        else f"{seconds * 1000:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f} ms"
+    )
 
 
 def ratio(work: str, peer_name: str, peer: float, ours: float, target: float) -> Row:

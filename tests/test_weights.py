@@ -58,7 +58,7 @@ def test_a_damaged_copy_is_fetched_again(served, capsys):
 
 def test_offline_cs_is_null_and_the_rest_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("EARMARK_MODELS", str(tmp_path))
-    chord_encoder.load.cache_clear()
+    chord_encoder.unload()
     (item,) = earmark.evaluate(compose(0), ref=compose(0)).items
     assert item["values"]["ca"] == 1
     assert "earmark models fetch chord-encoder" in item["missing"]["cs"]

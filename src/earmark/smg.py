@@ -199,9 +199,7 @@ def recognize_chords_beat(
 
 def clear_cs_model_cache() -> int:
     """Free the chord encoder's memory, and return how many were loaded."""
-    loaded = chord_encoder.load.cache_info().currsize
-    chord_encoder.load.cache_clear()
-    return loaded
+    return chord_encoder.unload()
 
 
 def _between(low: int, high: int, value: int, name: str) -> int:

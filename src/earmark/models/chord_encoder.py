@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -58,39 +58,85 @@ def prepare(settings: Settings) -> str:
     return load(settings.chord_weights)[1]
 
 
+def unload() -> int:
+    """Free every loaded checkpoint, and return how many there were."""
+    count = load.cache_info().currsize
+    load.cache_clear()
+    _directions.cache_clear()
+    return count
+
+
 def encode(segments: Array, inputs: Array, checkpoint: str | None = None) -> Array:
-    """256 values for each row of `segments`, whose entries are row numbers of `inputs` (36 columns)."""
-    weights = load(checkpoint)[0]
-    unique, position = np.unique(segments, axis=0, return_inverse=True)
-    batches = [np.empty((0, len(weights["linear_mu.bias"])), dtype=np.float32)]
-    for at in range(0, len(unique), _SEGMENTS_A_BATCH):
-        batch = unique[at : at + _SEGMENTS_A_BATCH]
-        states = [
-            _final_state(steps, inputs, *(weights[f"gru.{part}_{way}"] for part in _GRU))
-            for way, steps in zip(_DIRECTIONS, (batch.T, batch.T[::-1]), strict=True)
-        ]
-        batches.append((weights["linear_mu.weight"] @ np.vstack(states)).T + weights["linear_mu.bias"])
-    return np.concatenate(batches)[position]
+    """256 values for each row of `segments`, whose entries are row numbers of `inputs` (float32, 36 columns)."""
+    weights, (forward, backward) = load(checkpoint)[0], _directions(checkpoint, inputs.tobytes())
+    embeddings = np.empty((len(segments), len(weights["linear_mu.bias"])), dtype=np.float32)
+    for at in range(0, len(segments), _SEGMENTS_A_BATCH):
+        steps = segments[at : at + _SEGMENTS_A_BATCH].T
+        states = np.hstack([forward.final_states(steps), backward.final_states(steps[::-1])])
+        embeddings[at : at + len(states)] = states @ weights["linear_mu.weight"].T + weights["linear_mu.bias"]
+    return embeddings
 
 
-def _product(weights: Array, columns: Array) -> Array:
-    """`weights @ columns`. BLAS is up to twice as fast on whole groups of 8 columns and on short blocks of rows."""
-    padded = np.zeros((len(columns), -(-columns.shape[1] // 8) * 8), dtype=np.float32)
-    padded[:, : columns.shape[1]] = columns
-    return (weights.reshape(-1, 96, len(columns)) @ padded).reshape(len(weights), -1)
+class _Direction:
+    """One direction of the GRU. Nearly all of its time goes to products with the state, so it shares them.
+
+    Sequences that begin alike share theirs. The product after one chord held from the start is the same in
+    every piece, so it is kept; it is always computed alone, so its last digits never depend on a batch.
+    """
+
+    def __init__(self, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> None:
+        self._size = w_state.shape[1]
+        self._w_state, self._b_candidate = w_state, b_state[2 * self._size :]
+        self._fresh = inputs @ w_input.T + b_input
+        self._fresh[:, : 2 * self._size] += b_state[: 2 * self._size]
+        self._blocks = w_state.reshape(-1, 64, self._size).transpose(0, 2, 1).copy()
+        self._held: dict[tuple[int, int], Array] = {}
+
+    def final_states(self, steps: Array) -> Array:
+        """A row for each column of `steps`."""
+        states = np.zeros((1, self._size), dtype=np.float32)
+        prefix, held_chord = np.zeros(steps.shape[1], dtype=np.int64), np.array([-1])
+        for index, symbols in enumerate(steps):
+            products = self._products(states, held_chord, index) if index else np.zeros((1, 3 * self._size), np.float32)
+            longer, prefix = np.unique(prefix * len(self._fresh) + symbols, return_inverse=True)
+            parent, symbol = np.divmod(longer, len(self._fresh))
+            states = self._step(states[parent], products[parent], self._fresh[symbol])
+            held_chord = np.where((held_chord[parent] == symbol) | (index == 0), symbol, -1)
+        return states[prefix]
+
+    def _products(self, states: Array, held_chord: Array, length: int) -> Array:
+        products = np.empty((len(states), 3 * self._size), dtype=np.float32)
+        for row in np.flatnonzero(held_chord >= 0):
+            key = (int(held_chord[row]), length)
+            if key not in self._held:
+                self._held[key] = self._w_state @ states[row]
+            products[row] = self._held[key]
+        if len(rest := np.flatnonzero(held_chord < 0)):
+            # BLAS is up to twice as fast on whole groups of 4 rows and on narrow blocks of weights.
+            padded = states[np.resize(rest, -(-len(rest) // 4) * 4)]
+            blocks = padded @ self._blocks
+            products.reshape(len(states), -1, 64)[rest] = blocks[:, : len(rest)].transpose(1, 0, 2)
+        return products
+
+    def _step(self, states: Array, products: Array, fresh: Array) -> Array:
+        """The next states. It works in place, on all three arguments."""
+        gates, candidate = products[:, : 2 * self._size], products[:, 2 * self._size :]
+        gates += fresh[:, : 2 * self._size]
+        gates *= 0.5
+        np.tanh(gates, out=gates)
+        gates *= 0.5
+        gates += 0.5
+        candidate += self._b_candidate
+        candidate *= gates[:, : self._size]
+        candidate += fresh[:, 2 * self._size :]
+        np.tanh(candidate, out=candidate)
+        states -= candidate
+        states *= gates[:, self._size :]
+        states += candidate
+        return states
 
 
-def _final_state(steps: Array, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> Array:
-    """The GRU's last state for each column of `steps`. Sequences that begin alike share that work."""
-    size = w_state.shape[1]
-    state = np.zeros((size, 1), dtype=np.float32)
-    prefix = np.zeros(steps.shape[1], dtype=np.int64)
-    for index, symbols in enumerate(steps):
-        longer, prefix = np.unique(prefix * len(inputs) + symbols, return_inverse=True)
-        parent, symbol = np.divmod(longer, len(inputs))
-        recurrent = b_state[:, None] + (_product(w_state, state).take(parent, axis=1) if index else 0)
-        fresh = w_input @ inputs[symbol].T + b_input[:, None]
-        gates = 0.5 + 0.5 * np.tanh(0.5 * (fresh[: 2 * size] + recurrent[: 2 * size]))
-        candidate = np.tanh(fresh[2 * size :] + gates[:size] * recurrent[2 * size :])
-        state = candidate + gates[size:] * (state.take(parent, axis=1) - candidate)
-    return state.take(prefix, axis=1)
+@lru_cache(maxsize=2)
+def _directions(checkpoint: str | None, inputs: bytes) -> list[_Direction]:
+    weights, rows = load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36)
+    return [_Direction(rows, *(weights[f"gru.{part}_{way}"] for part in _GRU)) for way in _DIRECTIONS]
