@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.audio.clip import Clip
 from earmark.audio.features import FRAME_RATE, RATE, SIZE, frames, power_spectrum
+from earmark.audio.mel import slaney_filters
 from earmark.core.arrays import Array
 from earmark.core.item import feature
 
@@ -35,10 +36,4 @@ def envelopes(clip: Clip) -> Envelopes:
 
 @cache
 def _mel_filters() -> Array:
-    """128 triangles of equal area on Slaney's scale, which is linear up to 1 kHz."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / step, 130)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * step))
-    bins = np.fft.rfftfreq(SIZE, 1 / RATE)
-    triangles = [np.interp(bins, edges[at : at + 3], [0, 2 / (edges[at + 2] - edges[at]), 0]) for at in range(128)]
-    return np.array(triangles, dtype=np.float32).T
+    return slaney_filters(np.fft.rfftfreq(SIZE, 1 / RATE), 0, RATE / 2, 128).astype(np.float32)

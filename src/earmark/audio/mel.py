@@ -1,4 +1,4 @@
-"""The log-mel spectrograms that CLAP and VGGish were trained on.
+"""Mel filters, and the log-mel spectrograms that CLAP and VGGish were trained on.
 
 Both are float64 until the end: the empty bands of upsampled sound lie below the rounding noise of a float32 FFT.
 """
@@ -55,18 +55,23 @@ def _htk(hertz: Array | float) -> Array:
 
 
 def _triangles(positions: Array, edges: Array) -> Array:
-    return np.stack([np.interp(positions, edges[at : at + 3], [0, 1, 0]) for at in range(BANDS)], axis=1)
+    return np.stack([np.interp(positions, edges[at : at + 3], [0, 1, 0]) for at in range(len(edges) - 2)], axis=1)
 
 
 @cache
 def _clap_filters(low: float, high: float, slaney: bool) -> Array:
-    """Triangles in hertz for the bins below `high`. Slaney's have unit area, on a scale that is linear to 1 kHz."""
+    """Triangles in hertz for the bins below `high`."""
     hertz = np.fft.rfftfreq(1024, 1 / CLAP_RATE)
     hertz = hertz[hertz < high]
     if not slaney:
         return _triangles(hertz, 700 * np.expm1(np.linspace(_htk(low), _htk(high), BANDS + 2)))
+    return slaney_filters(hertz, low, high, BANDS)
+
+
+def slaney_filters(hertz: Array, low: float, high: float, bands: int) -> Array:
+    """Triangles of unit area, on a scale that is linear up to 1 kHz."""
     growth = np.log(6.4) / 27
     first, last = (0.015 * end if end < 1000 else 15 + np.log(end / 1000) / growth for end in (low, high))
-    mels = np.linspace(first, last, BANDS + 2)
+    mels = np.linspace(first, last, bands + 2)
     edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(growth * (mels - 15)))
     return _triangles(hertz, edges) * 2 / (edges[2:] - edges[:-2])

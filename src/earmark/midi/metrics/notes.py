@@ -1,5 +1,7 @@
 """Note-for-note agreement with a reference."""
 
+from functools import partial
+
 import numpy as np
 
 from earmark.core.arrays import Array, expand_ranges, run_starts
@@ -11,35 +13,24 @@ from earmark.midi.timebase import nearest_sixteenth, seconds
 
 MAX_CANDIDATES = 5_000_000
 
+_agreement = partial(metric, "midi", "notes", direction="higher", bounds=(0, 1))
+_in_sixteenths = partial(_agreement, source="Ou et al. 2024")
+_in_seconds = partial(_agreement, source="Raffel et al. 2014", varies_with="tempo")
 
-@metric(
-    "midi",
-    "notes",
-    direction="higher",
-    bounds=(0, 1),
-    source="Ou et al. 2024",
-    catches="wrong_notes,dropped_notes,bar_shuffle,bar_loop",
-)
+
+@_in_sixteenths(catches="wrong_notes,dropped_notes,bar_shuffle,bar_loop")
 def note_f1(piece: Piece, ref: Piece) -> float:
     """F1 of notes matched one-to-one on nearest sixteenth and pitch. Drums count, and match only drums."""
     return _f1(*(_sixteenth_and_pitch(side) | (side.program == DRUMS) for side in (piece, ref)))
 
 
-@metric("midi", "notes", direction="higher", bounds=(0, 1), source="Ou et al. 2024", catches="thinned_voices")
+@_in_sixteenths(catches="thinned_voices")
 def notei_f1(piece: Piece, ref: Piece) -> float:
     """`note_f1` with the program matched too."""
     return _f1(*(_sixteenth_and_pitch(side) | side.program for side in (piece, ref)))
 
 
-@metric(
-    "midi",
-    "notes",
-    direction="higher",
-    bounds=(0, 1),
-    source="Raffel et al. 2014",
-    catches="onset_jitter",
-    varies_with="tempo",
-)
+@_in_seconds(catches="onset_jitter")
 def note_overlap(piece: Piece, ref: Piece, *, onset_tolerance: float = 0.05, offset_ratio: float | None = 0.2) -> float:
     """Mean intersection over union, in seconds, of the matched notes.
 
@@ -53,15 +44,7 @@ def note_overlap(piece: Piece, ref: Piece, *, onset_tolerance: float = 0.05, off
     return max(((inner[1] - outer[0]) / (outer[1] - inner[0])).mean(), 0.0)
 
 
-@metric(
-    "midi",
-    "notes",
-    direction="higher",
-    bounds=(0, 1),
-    source="Raffel et al. 2014",
-    catches="stretched_lengths",
-    varies_with="tempo",
-)
+@_in_seconds(catches="stretched_lengths")
 def note_overlap_matched(piece: Piece, ref: Piece) -> float:
     """Share of both pieces' notes that `note_overlap` matched."""
     ours, _ = _matched_spans(piece, ref, 0.05, 0.2)
