@@ -1,6 +1,6 @@
 """Try to win on `naturalness` without making music: by cheap tricks, and by climbing from random notes.
 
-    python -m benchmarks.beat_naturalness FOLDER [--steps N] [--keep FILE.mid]
+    python -m benchmarks.beat_naturalness FOLDER [--steps N] [--climbs N] [--keep FILE.mid]
 
 Half of the folder is the reference, and the other half gives the median human piece.
 """
@@ -69,7 +69,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--steps", type=int, default=10_000)
-    parser.add_argument("--keep", metavar="FILE", help="save what the climb found")
+    parser.add_argument("--climbs", type=int, default=3)
+    parser.add_argument("--keep", metavar="FILE", help="save what the best climb found")
     options, random = parser.parse_args(), np.random.default_rng(0)
     pieces = [earmark.midi.read(file) for file in files_of(options.folder)[:150]]
     scorer = earmark.Scorer("naturalness", ref=pieces[::2])
@@ -80,7 +81,9 @@ def main():
     for name, made in ({"human pieces": pieces[1::2]} | tricks(pieces[1::2], random)).items():
         values = list(map(score, made))
         print(f"{name:28} median {np.median(values):.3f}, best {max(values):.3f}", flush=True)
-    found, value = climb(score, options.steps, random)
+    climbs = [climb(score, options.steps, random) for _ in range(options.climbs)]
+    found, value = max(climbs, key=lambda pair: pair[1])
+    print("Each climb reached", ", ".join(f"{value:.3f}" for _, value in climbs))
     described = earmark.Scorer("sc,n_notes,ngram_div,polyphony")(found)
     print(f"{options.steps:,} steps of climbing  {value:.3f}, with", {k: round(v, 2) for k, v in described.items()})
     if options.keep:

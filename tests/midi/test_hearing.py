@@ -13,6 +13,9 @@ from benchmarks.edits import DAMAGE, NEUTRAL
 from earmark import Piece
 from earmark.midi.demo import compose
 from earmark.midi.embeddings import HEARD
+from earmark.midi.hearing.aspects import passage_features
+from earmark.midi.hearing.judge import fit_judge
+from earmark.midi.hearing.motifs import motif_share
 from earmark.midi.hearing.passages import passages
 from earmark.midi.hearing.sounding import sounding
 
@@ -148,3 +151,20 @@ def test_expression_by_hand():
     assert np.array_equal(
         HEARD.of(flat), HEARD.of(Piece.from_notes(start, start + 240, [60] * 64, velocity=swell.velocity))
     )
+
+
+def test_a_motif_is_known_again_on_another_degree_but_a_trill_is_none():
+    def share(pitches):
+        starts = 240 * np.arange(len(pitches))
+        return motif_share(Piece.from_notes(starts, starts + 240, pitches))[0]
+
+    tune, a_third_up = [60, 62, 64, 60, 65, 64, 62, 67, 64], [64, 65, 67, 64, 69, 67, 65, 71, 67]
+    assert share([*tune, 66, 61, 63, 68, 70, 69, *a_third_up]) == 18 / 24
+    assert share([60, 62] * 12) == share([*tune, *tune[::-1]]) == 0
+
+
+def test_a_piece_loses_for_lacking_motifs_only_if_the_reference_has_them():
+    rows = [passage_features(piece) for piece in SONGS.values()]
+    plain = fit_judge(rows)
+    demanding = plain._replace(motifs=np.array([0.5]))
+    assert demanding.score(rows[0], 0.25) == plain.score(rows[0], 0) == pytest.approx(demanding.score(rows[0], 0) / 0.6)

@@ -10,6 +10,7 @@ from earmark.core.arrays import Array
 from earmark.core.kind import Fitted, Fitting, Member
 from earmark.core.metric import Step
 from earmark.midi.hearing.aspects import learnt, passage_features
+from earmark.midi.hearing.motifs import motif_share
 
 FEWEST_SONGS = 5
 RIDGE = 0.3
@@ -18,6 +19,7 @@ _PRIOR_SONGS = 30
 """What was learnt in advance counts for as much as this many songs of the reference."""
 _USUAL_DAMAGE = 0.76
 """The median cost of leanings that are normal."""
+_ENOUGH_MOTIFS = 0.25
 
 
 class Judge(NamedTuple):
@@ -28,6 +30,7 @@ class Judge(NamedTuple):
     The last test is for what no known damage explains: features far from the reference's.
 
     centres, scales: of the reference's own results, by test.
+    motifs: the motif share that three quarters of the reference's pieces reach.
     """
 
     mean: Array
@@ -35,6 +38,7 @@ class Judge(NamedTuple):
     weights: Array
     centres: Array
     scales: Array
+    motifs: Array
 
     def results(self, rows: Array) -> Array:
         """For each passage: its leaning to each damage, its disorder in each aspect, and its strangeness."""
@@ -55,8 +59,10 @@ class Judge(NamedTuple):
         worse = np.maximum(damage, 0.7 + 0.35 * disorder.max(axis=1))
         return (2 * worse + damage) / 3 + 0.3 * np.maximum(strangeness[:, 0] - 2, 0)
 
-    def score(self, rows: Array) -> float:
-        return 1 / (1 + self.costs(rows).mean() ** 3 / 4)
+    def score(self, rows: Array, motifs: float) -> float:
+        """A piece without a motif loses up to two fifths, if the reference's pieces have them."""
+        lacking = max(min(self.motifs[0], _ENOUGH_MOTIFS) - motifs, 0) / _ENOUGH_MOTIFS
+        return (1 - 0.4 * lacking) / (1 + self.costs(rows).mean() ** 3 / 4)
 
 
 def fit_judge(songs: Sequence[Array]) -> Judge:
@@ -74,19 +80,23 @@ def _unscaled(songs: Sequence[Array]) -> Judge:
     covariance = trust * np.cov(rows.T) + (1 - trust) * prior.covariance + RIDGE * np.eye(rows.shape[1])
     weights = np.linalg.solve(covariance + prior.inaudible, prior.damage.T)
     weights /= np.sqrt(np.einsum("id,id->d", weights, covariance @ weights))
-    return Judge(rows.mean(axis=0), np.sqrt(covariance.diagonal()), weights, np.zeros(1), np.ones(1))
+    return Judge(rows.mean(axis=0), np.sqrt(covariance.diagonal()), weights, np.zeros(1), np.ones(1), np.zeros(1))
 
 
 def _fit(groups: Mapping[str, Sequence[Member]]) -> Fitted:
     fitted: Fitted = {}
     for group, members in groups.items():
         by_song: dict[str, list[Array]] = {}
-        for member in (member for member in members if _FEATURES.name in member.statistics):
+        heard = [member for member in members if {_FEATURES.name, _MOTIFS.name} <= member.statistics.keys()]
+        for member in heard:
             by_song.setdefault(member.song, []).append(member.statistics[_FEATURES.name])
         if len(by_song) >= FEWEST_SONGS:
-            fitted[group] = fit_judge([np.vstack(by_song[song]) for song in sorted(by_song)])._asdict(), {}
+            judge = fit_judge([np.vstack(by_song[song]) for song in sorted(by_song)])
+            motifs = np.quantile([member.statistics[_MOTIFS.name] for member in heard], [0.25])
+            fitted[group] = judge._replace(motifs=motifs)._asdict(), {}
     return fitted
 
 
 _FEATURES = Step(name="passage_features", function=passage_features)
-FITTING = Fitting((_FEATURES,), _fit)
+_MOTIFS = Step(name="motif_share", function=motif_share)
+FITTING = Fitting((_FEATURES, _MOTIFS), _fit)
