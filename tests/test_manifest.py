@@ -5,7 +5,7 @@ import earmark
 from earmark.core.text import JAPANESE, decode
 from earmark.inputs.gathering import gather
 
-PROMPT = {"text": "An audio of calm jazz music", "prompt": "template", "span": (1.5, 4.0)}
+PROMPT = {"text": "An audio of calm jazz music", "prompt": "template", "scored": (1.5, 4.0)}
 
 
 @pytest.mark.parametrize(

@@ -27,12 +27,13 @@ KINDS.update({kind.name: kind for kind in BUILT_IN_KINDS})
 
 def add_kind(kind: Kind) -> None:
     """Make a kind of your own known. It gets the set measures, on whichever embedding you declare for it."""
-    from earmark.stats import set_metrics
+    from earmark.stats import diversity, set_metrics
 
     if not kind.name or not kind.suffixes or kind.name in [known.name for known in BUILT_IN_KINDS]:
         raise UsageError("a kind needs `suffixes`, and a `name` that no built-in kind has")
     KINDS[kind.name] = kind
     set_metrics.declare(kind.name, "sets", needs=("sets",))
+    diversity.declare(kind.name)
 
 
 def load_kind(name: str) -> Kind:

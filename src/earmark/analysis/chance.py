@@ -10,7 +10,7 @@ from earmark.core.arrays import Array
 from earmark.core.metric import Metric, oriented
 from earmark.core.scores import Scores
 from earmark.inputs.jobs import Job
-from earmark.run.collecting import score_all
+from earmark.run.collecting import score_each
 from earmark.run.plan import Plan
 from earmark.run.runner import Runner
 
@@ -28,18 +28,26 @@ class Chance(NamedTuple):
     reached: bool | None
 
 
-def chances(plan: Plan, jobs: Sequence[Job], scores: Scores, runner: Runner) -> dict[str, Chance]:
-    swaps = list(_swaps(jobs))
-    asking = [m for m in plan.runnable if m.scope != "set" and any(_differ(m, *swap) for swap in swaps)]
-    wrong_jobs = [job._replace(partners=donor.partners, details=donor.details) for job, donor in swaps]
-    wrong_plan = replace(plan, metrics=tuple(asking), extra=())
-    wrong = score_all(wrong_plan, wrong_jobs, runner, "Finding chance", recipe="chance") if asking else Scores()
+def chances(plan: Plan, systems: Sequence[tuple[Sequence[Job], Scores]], runner: Runner) -> list[dict[str, Chance]]:
+    swaps = [list(_swaps(jobs)) for jobs, _ in systems]
+    paired = [m for m in plan.runnable if m.scope != "set" and m.chance is None]
+    asking = tuple(m for m in paired if any(_differ(m, *swap) for own in swaps for swap in own))
+    wrong_jobs = [[_with_inputs_of(*swap) for swap in own] if asking else [] for own in swaps]
+    wrong = score_each(replace(plan, metrics=asking, extra=()), wrong_jobs, runner, "Finding chance", recipe="chance")
+    return [_chances(plan, scores, wrong[at], swaps[at]) for at, (_, scores) in enumerate(systems)]
+
+
+def _with_inputs_of(job: Job, donor: Job) -> Job:
+    return job._replace(partners=donor.partners, details=donor.details)
+
+
+def _chances(plan: Plan, scores: Scores, wrong: Scores, swaps: Sequence[tuple[Job, Job]]) -> dict[str, Chance]:
     found = {}
     for metric in (metric for metric in plan.runnable if metric.scope != "set"):
         right = _known(scores.column(metric.name))
         if metric.chance is not None and len(right):
             found[metric.name] = _judged(metric, right, np.array([metric.chance]))
-        elif metric in asking and len(right):
+        elif metric.name in wrong.names and len(right):
             changed = {job.source.name for job, donor in swaps if _differ(metric, job, donor)}
             if len(values := _known(wrong.column(metric.name)[[key.source in changed for key in wrong.keys]])):
                 found[metric.name] = _judged(metric, right, values)

@@ -32,7 +32,8 @@ class TrainingSet:
             labels: tuple[str, ...] = (step.model(plan.settings),) if step.model else ()
         except Undefined as reason:
             return cls([], str(reason))
-        any_group = plan.settings.changed(**{plan.kind.group: None})  # An item can be copied from any of them.
+        # An item can be copied from any group, and from any part.
+        any_group = plan.settings.changed(**dict.fromkeys([plan.kind.group, *plan.parts]))
         plan = replace(plan, metrics=(), settings=any_group, extra=(step,), signature="|".join(labels))
         scores = score_all(plan, corpus.jobs, runner, "Reading the training set")
         if not (sample := scores.samples[step.name]):

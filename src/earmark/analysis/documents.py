@@ -27,6 +27,8 @@ class Placing(TypedDict):
 class ItemJson(TypedDict):
     id: str
     song: NotRequired[str]
+    prompt: NotRequired[str]
+    sample: NotRequired[str]
     group: NotRequired[str]
     notes: NotRequired[list[str]]
     flaw: NotRequired[Cause]

@@ -21,13 +21,15 @@ from earmark.core.errors import UsageError
 from earmark.core.option import names_in
 from earmark.core.scores import Copy, Scores, listed
 from earmark.inputs import statistics_file
-from earmark.inputs.gathering import Gathered
+from earmark.inputs.gathering import Gathered, with_parts_of
 from earmark.inputs.jobs import Job
 from earmark.kinds import metrics as declared_metrics
-from earmark.run.collecting import score_all
+from earmark.run.collecting import score_all, score_each
+from earmark.run.parts import check_parts
 from earmark.run.plan import Plan, make_plan, requirements
+from earmark.run.reading import read_job
 from earmark.run.runner import Runner
-from earmark.run.score import Outcome, read_job
+from earmark.run.score import Outcome
 from earmark.run.settling import settle
 from earmark.stats.student import Bounds
 
@@ -62,6 +64,7 @@ class Evaluation:
         first = systems[0]
         saved = statistics_file.settings_of(first.statistics, first.kind) if first.statistics else None
         settings = settle(first.kind, options, saved)
+        check_parts(systems, settings)
         given = set().union(*(system.given(settings) for system in systems))
         plan = make_plan(first.kind, settings, only, given)
         if len(systems) > 1 and only is not None and (needed := _needed_for_verdicts(plan, given)):
@@ -69,7 +72,10 @@ class Evaluation:
         training = None if train is None else TrainingSet.read(plan, train, runner)
         # A calibration gives the human range already, but a comparison shows the reference's own values too.
         describes = len(first.reference_jobs) > 1 and (len(systems) > 1 or not settings.calibration)
-        wanted, source = plan.for_reference_set(describes), first.statistics or first.reference_jobs
+        wanted = plan.for_reference_set(describes)
+        source = first.statistics or with_parts_of(
+            first.reference_jobs, [j for s in systems for j in s.jobs], plan.kind
+        )
         reference = read_reference(wanted, source, runner) if wanted.steps or first.statistics else None
         if reference is not None and plan.lacks_human:
             plan = replace(plan, settings=plan.settings.changed(human=bands.model_of(plan.kind, reference)))
@@ -79,14 +85,17 @@ class Evaluation:
     def reference_summary(self) -> Summary:
         return with_ranges(self.reference, self._bounds) if self.reference else {}
 
-    def score(self, system: Gathered, label: str = "Scoring") -> System:
-        scores, kind = score_all(self.plan, system.jobs, self.runner, label), self.plan.kind
-        if not scores and not scores.problems:
-            wanted = getattr(self.plan.settings, kind.group, "that is asked for")
-            raise UsageError(f"{system.listing.label}: no file has the {kind.group} {wanted}")
-        problems, failures = [*scores.problems, *system.problems], [*scores.failures, *system.absent]
-        found = chances(self.plan, system.jobs, scores, self.runner)
-        return System(replace(scores, problems=problems, failures=failures), found)
+    def score(self, systems: Sequence[Gathered]) -> list[System]:
+        kind, jobs, scored = self.plan.kind, [system.jobs for system in systems], []
+        tables = score_each(self.plan, jobs, self.runner)
+        by_chance = chances(self.plan, list(zip(jobs, tables, strict=True)), self.runner)
+        for system, scores, found in zip(systems, tables, by_chance, strict=True):
+            if not scores and not scores.problems:
+                wanted = getattr(self.plan.settings, kind.group, "that is asked for")
+                raise UsageError(f"{system.listing.label}: no file has the {kind.group} {wanted}")
+            problems, failures = [*scores.problems, *system.problems], [*scores.failures, *system.absent]
+            scored.append(System(replace(scores, problems=problems, failures=failures), found))
+        return scored
 
     def matched_to(self, systems: Iterable[System]) -> "Evaluation":
         if self.reference is None:
@@ -172,6 +181,8 @@ class Evaluation:
             item: ItemJson = {"id": key.id, "values": scores.row(row), "missing": dict(scores.reasons[row])}
             if key.song != key.id:
                 item["song"] = key.song
+            if key.prompt != key.id:
+                item["prompt"], item["sample"] = key.prompt, key.sample
             if key.group:
                 item["group"] = key.group
             if scores.notes[row]:

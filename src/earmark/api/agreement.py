@@ -21,7 +21,7 @@ from earmark.inputs.gathering import Gathered, gather
 from earmark.inputs.ratings import read_ratings
 from earmark.inputs.study import Heard, Names, below, systems_in
 from earmark.kinds import metrics as declared_metrics
-from earmark.run.collecting import score_all
+from earmark.run.collecting import score_each
 from earmark.run.plan import Plan, select
 
 
@@ -36,9 +36,11 @@ def agreement(
     only: str | Iterable[str] | None = None,
     kind: str | None = None,
     manifest: str | os.PathLike[str] | None = None,
+    controls: Any = None,
     ref_stats: str | os.PathLike[str] | None = None,
     unpaired: bool = False,
     song_pattern: str | None = None,
+    sample_pattern: str | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Agreement:
@@ -64,7 +66,9 @@ def agreement(
             kind=kind,
             manifest=manifest,
             ref_stats=ref_stats,
+            controls=controls,
             song_pattern=song_pattern,
+            sample_pattern=sample_pattern,
             unpaired=unpaired,
         )
         everything = dict(zip(map(str, named), found, strict=True))
@@ -78,7 +82,7 @@ def agreement(
         }
         evaluation = Evaluation.start(list(judged.values()), given, only, runner, None)
         plan = evaluation.plan
-        scores = {system: score_all(plan, own.jobs, runner, f"Scoring {system}") for system, own in judged.items()}
+        scores = dict(zip(judged, score_each(plan, [own.jobs for own in judged.values()], runner), strict=True))
         answers.problems.extend(_problems(everything, scores, files, manifest))
         document = judge(
             evaluation.matched_to(System(own, {}) for own in scores.values()),

@@ -16,6 +16,7 @@ from earmark.core.saving import check_folder
 from earmark.core.scores import Problem
 from earmark.inputs.gathering import REFERENCE, REFERENCE_SET, SETS, gather
 from earmark.inputs.jobs import Job
+from earmark.run.parts import check_parts
 from earmark.run.plan import Plan, make_plan
 from earmark.run.settling import settle
 from earmark.run.variants import Design, audit_all, generator
@@ -53,7 +54,8 @@ def audit(
     with resolved(options) as (given, runner):
         (found,) = gather([corpus], kind=kind, manifest=manifest, song_pattern=song_pattern)
         settings, name = settle(found.kind, given), name or found.name
-        partners = [entry.name for entry in found.kind.inputs if entry.columns]
+        check_parts([found], settings)
+        partners = [entry.name for entry in found.kind.inputs if entry.may_be_partner]
         offers = found.given(settings) | {REFERENCE, REFERENCE_SET, SETS, *partners}
         plan = make_plan(found.kind, settings, only, offers)
         with_human = make_plan(found.kind, settings, only, {*offers, HUMAN.name})

@@ -16,6 +16,7 @@ from earmark.inputs.gathering import gather
 from earmark.inputs.jobs import Job
 from earmark.kinds import metrics
 from earmark.run.collecting import score_all
+from earmark.run.parts import check_parts
 from earmark.run.plan import make_plan, requirements, select
 from earmark.run.runner import Runner
 from earmark.run.settling import settle
@@ -41,6 +42,7 @@ def calibrate(
     with resolved(options) as (given, runner):
         (found,) = gather([corpus], kind=kind)
         settings = settle(found.kind, {**given, "calibration": False})
+        check_parts([found], settings)
         calibration = fit_corpus(
             found.kind, found.jobs, found.problems, settings, runner, name or found.name, credit or ""
         )

@@ -23,10 +23,12 @@ def compare(
     only: str | Iterable[str] | None = None,
     kind: str | None = None,
     manifest: str | os.PathLike[str] | None = None,
+    controls: Any = None,
     ref_stats: str | os.PathLike[str] | None = None,
     train: Any = None,
     unpaired: bool = False,
     song_pattern: str | None = None,
+    sample_pattern: str | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Comparison:
@@ -48,12 +50,14 @@ def compare(
             kind=kind,
             manifest=manifest,
             ref_stats=ref_stats,
+            controls=controls,
             song_pattern=song_pattern,
+            sample_pattern=sample_pattern,
             unpaired=unpaired,
         )
         gathered = dict(zip(map(str, named), found, strict=True))
         evaluation = Evaluation.start(found, given, only, runner, train)
-        scored = {name: evaluation.score(system, f"Scoring {name}") for name, system in gathered.items()}
+        scored = dict(zip(gathered, evaluation.score(found), strict=True))
         document = compare_systems(evaluation.matched_to(scored.values()), scored, may_pair=not unpaired)
     for report in document["systems"].values():
         report["findings"] = list(map(str, alarms(report)))

@@ -19,10 +19,12 @@ def evaluate(
     only: str | Iterable[str] | None = None,
     kind: str | None = None,
     manifest: str | os.PathLike[str] | None = None,
+    controls: Any = None,
     ref_stats: str | os.PathLike[str] | None = None,
     train: Any = None,
     unpaired: bool = False,
     song_pattern: str | None = None,
+    sample_pattern: str | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Report:
@@ -31,11 +33,13 @@ def evaluate(
     generated, ref: a folder (searched recursively), a file, an object, or a list or mapping of
         files and objects. Items pair by id: the path below the folder, the key, or the list index.
     only: metrics or families; nothing else is computed or loaded.
-    manifest: a CSV or JSON Lines file of references, songs and what else the kind takes.
+    manifest: a CSV or JSON Lines file of references, songs, parts, controls and prompts.
+    controls: a folder of files that pair by name, such as `.lab` chords; or a mapping from ids to controls by name.
     ref_stats: a file from `save_statistics`, as the reference of the set metrics.
     train: the training set, to check each item for copying.
     unpaired: use the reference only as a set, even where names match.
     song_pattern: a regular expression that picks an item's song from its id. Songs are resampled whole.
+    sample_pattern: a regular expression for what names a sample in an id. The rest names its prompt.
     out: a folder to save the report in.
     options: `plugin` (modules or .py files that declare metrics); `jobs`, `scheduler`, `fresh` and
         `progress` (see `Runner`); `calibration` and `embedding`; and those of the kind and of your own metrics.
@@ -51,11 +55,13 @@ def evaluate(
             kind=kind,
             manifest=manifest,
             ref_stats=ref_stats,
+            controls=controls,
             song_pattern=song_pattern,
+            sample_pattern=sample_pattern,
             unpaired=unpaired,
         )
         evaluation = Evaluation.start([system], given, only, runner, train)
-        scored = evaluation.score(system)
+        (scored,) = evaluation.score([system])
         document = evaluation.matched_to([scored]).report(scored)
     document["findings"] = list(map(str, alarms(document)))
     report = Report(document, lambda item, _: evaluation.draw(system, item))

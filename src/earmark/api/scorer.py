@@ -19,12 +19,14 @@ from earmark.core.option import HUMAN, Settings, names_in
 from earmark.core.threads import one_blas_thread
 from earmark.inputs.gathering import gather, offered
 from earmark.inputs.jobs import Job, Source
+from earmark.inputs.rows import faults_in, with_keywords
 from earmark.inputs.sources import kind_of, plain
 from earmark.inputs.statistics_file import is_statistics_file
 from earmark.kinds import KINDS, load_kind, metrics
 from earmark.run.plan import Plan, make_plan, select
+from earmark.run.reading import read_job
 from earmark.run.runner import Runner
-from earmark.run.score import Case, Outcome, embedded, read_job, score_case
+from earmark.run.score import Case, Outcome, embedded, score_case
 from earmark.run.settling import check_names, settle
 
 
@@ -88,27 +90,36 @@ class Scorer:
             plan = replace(plan.for_reference_set(), metrics=())
             return model_of(plan.kind, read_reference(plan, source, Runner(jobs=1, progress=False)))
 
-    def __call__(self, item: Any, ref: Any = None, *, text: str | None = None) -> Values:
-        """The values of one item. `text` is its prompt. Raises `InputError` if either side cannot be read."""
-        plan, job = self._job(item, ref, text)
+    def __call__(self, item: Any, ref: Any = None, *, text: str | None = None, **controls: Any) -> Values:
+        """The values of one item. Raises `InputError` if it, its reference or a control cannot be read.
+
+        text: its prompt.
+        controls: what a manifest's row would say of it, such as `key="A minor"`, `chords=path` or `bars="3-8"`.
+        """
+        plan, job = self._job(item, ref, text, controls)
         with one_blas_thread(), bypassed():
             return _values(plan, _case(plan, job))
 
     def batch(
-        self, items: Iterable[Any], refs: Iterable[Any] | None = None, *, texts: Iterable[str | None] | None = None
+        self,
+        items: Iterable[Any],
+        refs: Iterable[Any] | None = None,
+        *,
+        texts: Iterable[str | None] | None = None,
+        controls: Iterable[Mapping[str, Any] | None] | None = None,
     ) -> list[Values]:
         """The values of each item, in order. One that cannot be read gets None throughout, with the reason."""
         if isinstance(items, str | bytes | Mapping):
             raise UsageError("batch takes a list of items; call the scorer itself for one")
         items = list(items)
-        columns = [[None] * len(items) if column is None else list(column) for column in (refs, texts)]
+        columns = [[None] * len(items) if column is None else list(column) for column in (refs, texts, controls)]
         if any(len(column) != len(items) for column in columns):
-            raise UsageError(f"there are {len(items)} items, so refs and texts need {len(items)} entries")
+            raise UsageError(f"there are {len(items)} items, so refs, texts and controls need {len(items)} entries")
         with one_blas_thread(), bypassed():
             runs = groupby(map(self._job, items, *columns), key=lambda planned: id(planned[0]))
             return [values for _, run in runs for values in _score_together(list(run))]
 
-    def _job(self, item: Any, ref: Any, text: str | None) -> tuple[Plan, Job]:
+    def _job(self, item: Any, ref: Any, text: str | None, controls: Mapping[str, Any] | None) -> tuple[Plan, Job]:
         source = Source("", "", plain(item))
         detected = None if len(self._candidates) == 1 else kind_of(source)
         name = detected.name if detected else self._candidates[0]
@@ -117,6 +128,7 @@ class Scorer:
         kind, settings = self._kinds[name]
         partners = {} if ref is None else {"ref": (Source("", "", plain(ref)),)}
         job = Job("", source, partners=partners, details={"text": text} if text else {}, alone=True)
+        job = with_keywords(job, controls, kind) if controls else job
         if (key := (name, frozenset(offered(kind, [job], settings)))) not in self._plans:
             built_in = [metric for metric in metrics(name) if metric.version == BUILT_IN] if name in KINDS else []
             given = key[1] | ({HUMAN.name} if self._human and self._human.kind == name else set())
@@ -139,7 +151,7 @@ class Scorer:
 
 
 def _case(plan: Plan, job: Job) -> Case:
-    outcome = Outcome()
+    outcome = Outcome(problems=faults_in([job]))
     found = list(read_job(plan, job, outcome))
     if outcome.problems:
         raise InputError(outcome.problems[0].message)

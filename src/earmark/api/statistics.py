@@ -12,6 +12,7 @@ from earmark.core.scores import ProblemJson, listed
 from earmark.inputs import statistics_file
 from earmark.inputs.gathering import REFERENCE, REFERENCE_SET, SETS, gather
 from earmark.run.collecting import score_all
+from earmark.run.parts import check_parts
 from earmark.run.plan import make_plan
 from earmark.run.settling import settle
 
@@ -37,6 +38,7 @@ def save_statistics(
     with resolved(options) as (given, runner):
         (found,) = gather([reference], kind=kind)
         whole = make_plan(found.kind, settle(found.kind, given), only, {REFERENCE, REFERENCE_SET, SETS, HUMAN.name})
+        check_parts([found], whole.settings)
         wanted = [metric.name for metric in whole.metrics if metric.needs_reference_set]
         missing = {name: reason for name, reason in whole.unavailable.items() if name in wanted}
         if not (plan := whole.for_reference_set()).steps:

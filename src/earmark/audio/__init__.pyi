@@ -2,6 +2,7 @@ from . import copying as copying
 from . import corruptions as corruptions
 from . import demo as demo
 from . import embeddings as embeddings
+from . import excerpts as excerpts
 from . import flaws as flaws
 from . import metrics as metrics
 from . import references as references

@@ -6,15 +6,16 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import earmark.audio as parts
-from earmark.audio.options import INPUTS, OPTIONS
+from earmark.audio.options import CONTROL, INPUTS, OPTIONS
 from earmark.audio.recognising import SUFFIXES, is_sound, is_sound_with_rate
+from earmark.controls import inputs as controls
 from earmark.core.arrays import Array
 from earmark.core.errors import Undefined
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
 from earmark.core.kind import Copying, Kind, Supplied, Surroundings, columns_of, partner
 from earmark.core.option import Settings
-from earmark.midi.kind import Midi
+from earmark.core.parts import SPAN, SPAN_COLUMNS
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -26,14 +27,12 @@ class Audio(Kind):
     name = "audio"
     noun = "audio clip"
     suffixes = SUFFIXES
-    reference_suffixes = (".npz", *SUFFIXES, ".beats", *Midi.suffixes)
+    reference_suffixes = CONTROL.suffixes
     options = OPTIONS
     inputs = INPUTS
-    columns = MappingProxyType(
-        dict.fromkeys(("caption", "prompt", "text"), "caption")
-        | {"start": "start", "spanstart": "start", "end": "end", "spanend": "end"}
-        | {name: name for name in ("span", "mood", "genre")}
-    )
+    parts = (SPAN,)
+    has_prompt_files = True
+    columns = MappingProxyType(controls.COLUMNS | SPAN_COLUMNS | {"mood": "mood", "genre": "genre"})
     primary = ("melody_accuracy", "dynamics_micro", "beat_f1", "clap_score", "fad", "fad_clap")
     aspects = MappingProxyType(
         {
@@ -49,6 +48,7 @@ class Audio(Kind):
             "stereo image": (),
         }
     )
+    sample_embedding = "clap"
     seconds = 0.04
 
     def declare_metrics(self) -> object:
@@ -64,9 +64,9 @@ class Audio(Kind):
         return is_sound(source)
 
     def is_one(self, container: Any) -> bool:
-        controls = {"melody", "dynamics", "rhythm", "beats", "downbeats"}
+        curves = {"melody", "dynamics", "rhythm", "beats", "downbeats"}
         return is_sound_with_rate(container) or (
-            isinstance(container, Mapping) and bool(controls & columns_of(container))
+            isinstance(container, Mapping) and bool(curves & columns_of(container))
         )
 
     def joins_reference_set(self, source: Any) -> bool:
@@ -93,11 +93,17 @@ class Audio(Kind):
     def read_partner(self, source: Any, settings: Settings) -> Item:
         return parts.references.read_reference(source, settings.sample_rate)
 
+    def part(self, item: Any, ref: Any, chosen: Mapping[str, Any]) -> Item:
+        is_own = isinstance(item, parts.Clip | parts.Controls)
+        return parts.excerpts.part_of(item, chosen["span"]) if is_own else item
+
     def attach(self, item: Any, surroundings: Surroundings, settings: Settings) -> Item:
         return parts.surroundings.attach(item, surroundings.details, settings.caption)
 
     def supply(self, name: str, item: Any, surroundings: Surroundings, settings: Settings) -> Any:
-        return item.text or Undefined("the clip has no prompt")
+        if name == "text":
+            return item.text or Undefined("the clip has no prompt")
+        return super().supply(name, item, surroundings, settings)
 
     def notes(self, item: Any, inputs: Supplied) -> Iterable[str]:
         return parts.surroundings.notes(item, inputs.get("control", inputs.get("ref")))

@@ -1,7 +1,11 @@
 """The options of audio, and the inputs that its metrics can ask for."""
 
+from earmark.audio.recognising import SUFFIXES
+from earmark.controls import inputs as controls
 from earmark.core.metric import REF, Input
 from earmark.core.option import Option, absolute_if_file
+from earmark.core.parts import SPAN
+from earmark.midi.kind import Midi
 from earmark.models.device import device_name
 
 TRACKER = Option("tracker", "madmom", "the beat tracker's weights", choices=("madmom", "beatnet"), signed=False)
@@ -31,6 +35,7 @@ LAYER = Option("layer", None, "the layer of an encoder that --embedding names, f
 TRUST_REMOTE_CODE = Option("trust_remote_code", False, "let that encoder run its own Python code", signed=False)
 DEVICE = Option("device", "auto", "where networks run, such as cpu, cuda or cuda:1", settle=device_name, signed=False)
 OPTIONS = (
+    SPAN,
     TRACKER,
     CAPTION,
     SAMPLE_RATE,
@@ -44,7 +49,9 @@ OPTIONS = (
     DEVICE,
 )
 
-CONTROL = Input("control", REF.lacking, ("control",), stand_in="ref")
+CONTROL = Input(
+    "control", REF.lacking, ("control",), stand_in="ref", suffixes=(".npz", *SUFFIXES, ".beats", *Midi.suffixes)
+)
 """A `Controls`, or a `Clip` to take them from."""
-TEXT = Input("text", "no prompt was given: use --manifest or --caption")
-INPUTS = (REF._replace(stand_in="control"), CONTROL, TEXT)
+TEXT = Input("text", "no prompt was given: use --manifest, --caption, or a .txt file beside each clip")
+INPUTS = (REF._replace(stand_in="control"), CONTROL, TEXT, *controls.INPUTS)

@@ -1,16 +1,15 @@
-"""A clip's prompt and span, from its row of the manifest, and what a reader of its values should know."""
+"""A clip's prompt, span and controls, from its row of the manifest, and what a reader of its values should know."""
 
-import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from earmark.audio.clip import Clip
 from earmark.audio.controls import check_span
+from earmark.audio.excerpts import moved_span
+from earmark.controls.inputs import PARSERS
 from earmark.core.errors import InputError
-
-_NUMBER = r"\d*[.,]?\d+"
+from earmark.core.parts import parsed, parsed_span
 
 
 def details(row: Mapping[str, str]) -> dict[str, Any]:
@@ -23,29 +22,19 @@ def details(row: Mapping[str, str]) -> dict[str, Any]:
             "text": f"An audio of {' '.join(style)} music",
             "prompt": "template" if len(style) == 2 else "caption",
         }
-    if "span" in row:
-        pair = re.fullmatch(rf"[\[(]?\s*({_NUMBER})\s*(?:-|to|;|,\s|\s)\s*({_NUMBER})\s*[\])]?", row["span"])
-        pair = pair or re.fullmatch(r"[\[(]?(\d+\.\d+|\d+),(\d+\.\d+|\d+)[\])]?", row["span"])
-        if not pair:
-            raise InputError(f"the span {row['span']!r} is not two times in seconds, such as 1.5-4")
-        details["span"] = tuple(map(_seconds, pair.groups()))
-    elif "start" in row or "end" in row:
-        details["span"] = (_seconds(row.get("start", "0")), _seconds(row["end"]) if "end" in row else math.inf)
-    return details
-
-
-def _seconds(text: str) -> float:
-    """No span reaches the thousands, so a comma can only be a decimal one."""
-    if not re.fullmatch(_NUMBER + r"([eE][-+]?\d+)?", text):
-        raise InputError(f"{text!r} is not a time in seconds")
-    return float(text.replace(",", "."))
+    # A row's span only limits where controls are scored, and does not crop the clip as the option does.
+    for span in parsed_span(row).values():
+        details["span" if isinstance(span, InputError) else "scored"] = span
+    return details | parsed(row, PARSERS)
 
 
 def attach(clip: Clip, details: Mapping[str, Any], caption: str | None) -> Clip:
-    text, span = details.get("text") or clip.text or caption, details.get("span", clip.span)
-    if (text, span) == (clip.text, None):
-        return clip
-    return replace(clip, text=text, span=None if span is None else check_span(span))
+    text, span = details.get("text") or clip.text or caption, details.get("scored")
+    if span is None:
+        span = clip.span if clip.span is None or clip.window else check_span(clip.span)
+    else:
+        span = moved_span(span, clip.window.origin if clip.window else 0.0)
+    return clip if (text, span) == (clip.text, None) else replace(clip, text=text, span=span)
 
 
 def notes(clip: Clip, control: Any) -> Iterator[str]:

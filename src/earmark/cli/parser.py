@@ -105,6 +105,10 @@ def _add_inputs(parser: ArgumentParser, checks_copying: bool = True) -> None:
     parser.add_argument("--ref", help="the reference file or folder; items pair by name")
     parser.add_argument("--unpaired", action="store_true", help="pair nothing by name; the reference is only a set")
     parser.add_argument("--ref-stats", metavar="FILE", help="the reference set, as saved by `earmark stats` or fadtk")
+    parser.add_argument("--controls", metavar="DIR", help="files that pair by name, such as .lab chords or .json")
+    parser.add_argument(
+        "--sample-pattern", metavar="REGEX", help=r"what names a sample in an id, such as '_s\d+$' or '^seed\d+/'"
+    )
     if checks_copying:
         parser.add_argument("--train", metavar="DIR", help="the training set, to check each item for copying")
     _add_details(parser)
@@ -114,7 +118,7 @@ def _add_details(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--song-pattern", metavar="REGEX", help="picks an item's song from its id, such as '^(.*)__seg'"
     )
-    parser.add_argument("--manifest", metavar="FILE", help="CSV or JSON Lines of prompts, spans, references and songs")
+    parser.add_argument("--manifest", metavar="FILE", help="CSV or JSON Lines of parts, controls, prompts and songs")
 
 
 def _add_output(parser: ArgumentParser) -> None:

@@ -99,7 +99,7 @@ def metric(
             version=version,
             kind=kind,
             family=family,
-            scope="set" if per_item else "pair" if any(entry.columns for entry in supplied) else "item",
+            scope="set" if per_item else "pair" if any(entry.may_be_partner for entry in supplied) else "item",
             role=role,
             direction=direction,
             unit=unit,

@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
+
+from earmark.core.parts import Window
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,9 +18,11 @@ class Item:
     """One work of any kind. It never changes, and its arrays are read-only, so what is computed from it can be kept.
 
     repairs: what its reader had to mend or leave out. A report shows them among the item's notes.
+    window: where it lies in its file, if it is a part of one.
     """
 
     repairs: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    window: Window | None = field(default=None, kw_only=True, repr=False)
     features: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -28,6 +32,10 @@ class Item:
     def group(self) -> str | None:
         """The group within which it is summarised and compared with human work."""
         return None
+
+    def within(self, window: Window) -> Self:
+        """As a control: what applies to that part of its item, in the part's time."""
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "features": {}}

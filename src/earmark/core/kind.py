@@ -101,6 +101,8 @@ class Kind:
     group = "group"  # What `Item.group` is called. An option of this name picks one.
     groups: tuple[str, ...] = ()  # The usual ones, in order.
     options: tuple[Option, ...] = ()
+    parts: tuple[Option, ...] = ()  # Those of `options` that choose a part. A detail of that name does so for one item.
+    has_prompt_files = False  # Whether a text file beside an item holds its prompt.
     # The options that bear on every item as it is read, each with the value that a saved file means if it lacks it.
     reading: Mapping[str, Any] = {}
     inputs: tuple[Input, ...] = (REF,)
@@ -109,6 +111,7 @@ class Kind:
     aspects: Mapping[str, tuple[str, ...]] = {}  # What a listener attends to, and the metrics or families that do.
     length_unit = "s"
     embedding: str | None = None  # The default one.
+    sample_embedding: str | None = None  # What tells samples apart, in a kind that has no default.
     calibration: Path | None = None  # The built-in one.
     seconds = 0.001  # The typical time for one file, which decides whether workers are worth starting.
     needs_surroundings = False  # Whether `attach` uses the reference, and other files, whatever the metrics.
@@ -150,7 +153,7 @@ class Kind:
         return stem
 
     def details(self, row: Mapping[str, str]) -> dict[str, Any]:
-        """What a manifest's row says of an item, from the cells of `columns`."""
+        """What a manifest's row says of an item, from the cells of `columns`. A bad cell gives its `InputError`."""
         return {}
 
     def offers(self, source: Any, details: Mapping[str, Any], settings: Settings) -> Iterable[str]:
@@ -171,6 +174,16 @@ class Kind:
     def choose(self, found: Parts, path: str | None, alone: bool, settings: Settings) -> Parts:
         """The parts of a file to score. `alone` says that it is the only file."""
         return found
+
+    def part(self, item: Any, ref: Any, chosen: Mapping[str, Any]) -> Item:
+        """What the values of `parts` choose of an item or a partner. `ref` is an item's whole reference, or None."""
+        return item
+
+    def unknown_parts(
+        self, asked: Collection[tuple[str, Any]], items: Iterable[Item]
+    ) -> Iterable[tuple[tuple[str, Any], str]]:
+        """Each option and value that names what none of the items has, with a message. Items are read as taken."""
+        return ()
 
     def attach(self, item: Any, surroundings: Surroundings, settings: Settings) -> Item:
         """The item with what all its metrics take from its surroundings."""

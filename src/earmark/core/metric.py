@@ -26,12 +26,22 @@ class Input(NamedTuple):
     lacking: the reason when a run offers none. Empty if each item looks for its own.
     columns: the manifest's headings that name its file. One that has a file is the item's partner.
     stand_in: the partner that serves where this one is not given.
+    optional: its metrics run by default only where it is given itself, and on the stand-in only if they are named.
+    suffixes: the extensions of its files among `--controls`.
+    read: makes an item of its own file, if the kind's `read_partner` does not.
     """
 
     name: str
     lacking: str = ""
     columns: tuple[str, ...] = ()
     stand_in: str = ""
+    optional: bool = False
+    suffixes: tuple[str, ...] = ()
+    read: Callable[[Any], Any] | None = None
+
+    @property
+    def may_be_partner(self) -> bool:
+        return bool(self.columns or self.stand_in)
 
 
 REF = Input("ref", "no reference was given", ("reference", "ref"))
@@ -108,7 +118,7 @@ class Metric(Step):
     @property
     def has_partner(self) -> bool:
         """Whether it holds each item against a file of its own, such as its reference."""
-        return any(entry.columns for entry in self.per_item.inputs)
+        return any(entry.may_be_partner for entry in self.per_item.inputs)
 
     @property
     def needs_reference_set(self) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from earmark.core.errors import UsageError
+from earmark.core.errors import InputError, UsageError
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,10 @@ class Option:
         if (choices := self.choices) is not None and value not in choices:
             allowed = f"{choices[0]} to {choices[-1]}" if isinstance(choices, range) else ", ".join(map(str, choices))
             raise UsageError(f"{self.name} cannot be {value!r}; choose from {allowed}")
-        return self.settle(value) if self.settle else value
+        try:
+            return self.settle(value) if self.settle else value
+        except InputError as error:
+            raise UsageError(str(error)) from error
 
 
 class Settings(SimpleNamespace):

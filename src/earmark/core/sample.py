@@ -44,6 +44,7 @@ class Sample(Item):
 
     A set that is known only by its mean and covariance has those `moments`, and no items.
     left_out: how many items have no array, by reason.
+    prompts: for each item that is one of several samples, what they all answer.
     """
 
     ids: Sequence[str]
@@ -52,12 +53,19 @@ class Sample(Item):
     shelf: Shelf
     moments: tuple[Array, Array] | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
+    prompts: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, entries: Iterable[tuple[str, str, Stored]], shelf: Shelf, left_out: Iterable[str] = ()) -> "Sample":
+    def of(
+        cls,
+        entries: Iterable[tuple[str, str, Stored]],
+        shelf: Shelf,
+        left_out: Iterable[str] = (),
+        prompts: Mapping[str, str] | None = None,
+    ) -> "Sample":
         """From each item's id, song and place on the shelf, in any order."""
         ids, songs, places = list(zip(*sorted(entries), strict=True)) or [(), (), ()]
-        return cls(ids, songs, places, shelf, left_out=Counter(left_out))
+        return cls(ids, songs, places, shelf, left_out=Counter(left_out), prompts=prompts or {})
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -73,7 +81,9 @@ class Sample(Item):
     def subset(self, indices: Sequence[int]) -> "Sample":
         if len(indices) == len(self):
             return self
-        return Sample.of(((self.ids[at], self.songs[at], self.places[at]) for at in indices), self.shelf)
+        return Sample.of(
+            ((self.ids[at], self.songs[at], self.places[at]) for at in indices), self.shelf, prompts=self.prompts
+        )
 
     def blocks(self, rows: int) -> Iterator[Array]:
         """All items' vectors, stacked into matrices of about that many rows."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from earmark.core.metric import REF, Input
-from earmark.core.scores import Key
+from earmark.core.scores import Key, Problem
 
 
 class Source(NamedTuple):
@@ -37,6 +37,9 @@ class Job(NamedTuple):
     partners: the files of each input that has its own, such as `ref`.
     unpaired: why it has no reference.
     details: what the kind made of its row of the manifest.
+    places: for each detail, the file that gave it, and its line as the start of a message.
+    prompt, sample: its stem without what names its sample, and that name; both empty without a sample pattern.
+    system: its place among the systems of one run.
     alone: whether it is the only file that was given.
     digest: the hash of its files when an earlier run scored them.
     """
@@ -50,14 +53,25 @@ class Job(NamedTuple):
     notes: tuple[str, ...] = ()
     alone: bool = False
     digest: str = ""
+    places: Mapping[str, Problem] = {}
+    prompt: str = ""
+    sample: str = ""
+    system: int = 0
+
+    @property
+    def asked(self) -> str:
+        """The name by which it finds its reference and its controls."""
+        return self.prompt or self.source.stem
 
     def sources_of(self, partner: Input) -> tuple[Source, ...]:
+        if partner.name in self.details:
+            return ()
         return self.partners.get(partner.name) or self.partners.get(partner.stand_in, ())
 
     def key(self, group: str | None = None) -> Key:
         """The key of its item in this group."""
-        name = f"{self.id}:{group}" if group else self.id
-        return Key(name, self.song, name, "", group, self.source.name)
+        name, prompt = (f"{stem}:{group}" if group else stem for stem in (self.id, self.prompt or self.id))
+        return Key(name, self.song, prompt, self.sample, group, self.source.name)
 
 
 def jobs_of(sources: Sequence[Source], alone: bool = False) -> list[Job]:

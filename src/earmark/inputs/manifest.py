@@ -1,33 +1,38 @@
-"""A manifest: a row for each item, with its song, its partners' files and the columns of its kind."""
+"""A manifest: a row for each item, with its song, its part, its controls and its partners' files."""
 
 import os
+from collections import defaultdict
 from pathlib import Path
 
-from earmark.core.errors import InputError
-from earmark.core.files import as_stored
+from earmark.core.errors import InputError, UsageError
 from earmark.core.kind import Kind
+from earmark.core.notices import notice
 from earmark.core.scores import Problem
 from earmark.core.text import spelling
 from earmark.inputs.jobs import Job, Source
+from earmark.inputs.rows import columns_for, refuse_foreign, source_named, with_row
 from earmark.inputs.sources import Listing
 from earmark.inputs.tables import read_table
+
+_NAMING = dict.fromkeys(("file", "filename", "path", "id"), "file")
+_DATA_SETS = {"ytid": "video", "captionid": "description"}
+"""What names an item in the tables of MusicCaps and of Song Describer."""
 
 
 class Manifest:
     def __init__(self, path: str | os.PathLike[str], kind: Kind, reference: Listing | None) -> None:
         self._file, self._kind = Path(path).expanduser(), kind
         self._folders = [self._file.parent, *([Path(reference.label)] if reference and reference.is_folder else [])]
-        columns = dict.fromkeys(("file", "filename", "path", "id"), "file") | {"song": "song"} | dict(kind.columns)
-        self._rows = read_table(path, columns | {h: entry.name for entry in kind.inputs for h in entry.columns}, "file")
+        self._rows = read_table(path, _NAMING | _DATA_SETS | columns_for(kind), "file", "video")
+        refuse_foreign((name for _, row in self._rows if isinstance(row, dict) for name in row), kind, str(path))
 
     def apply(self, jobs: list[Job], problems: list[Problem]) -> tuple[list[Job], list[Source]]:
         """The jobs with their rows, and the references that the rows name.
 
         A row names its item by id, by path below the generated folder, or by path from the manifest.
+        A row that names a prompt serves all its samples.
         """
-        index_of = {spelling(name): index for index, job in enumerate(jobs) for name in (job.id, job.source.name)}
-        index_of |= {_located(Path(job.source.path)): index for index, job in enumerate(jobs) if job.source.path}
-        jobs = list(jobs)
+        jobs, named, unused = list(jobs), _by_name(jobs), 0
         used: dict[int, dict[str, str]] = {}
         for line, cells in self._rows:
             try:
@@ -35,26 +40,44 @@ class Manifest:
                     raise cells
                 row = dict(cells)
                 name = spelling(row.pop("file", "").replace("\\", "/").removeprefix("./"))
-                index = index_of.get(name, index_of.get(_located(self._file.parent / name)))
-                if index is None:
+                indices = named.get(name) or named.get(_located(self._file.parent / name), [])
+                if not indices and (entry := row.get("description", row.get("video"))):
+                    indices = named.get(entry, [])
+                    unused += not indices
+                    row = self._with_recording(name) | row if "description" in row and indices else row
+                elif not indices:
                     raise InputError(f"no generated file is called {name!r}")
-                if used.setdefault(index, row) != row:
-                    raise InputError(f"{name} already has a different row")
-                files = [entry.name for entry in self._kind.inputs if entry.columns and entry.name in row]
-                jobs[index] = jobs[index]._replace(
-                    song=spelling(row.get("song", "")),
-                    partners={column: (self._source(row[column]),) for column in files},
-                    details=self._kind.details(row),
-                )
+                for index in indices:
+                    if used.setdefault(index, row) != row:
+                        raise InputError(f"{name or entry} already has a different row")
+                    place = Problem(self._file.name, f"line {line}: ")
+                    jobs[index] = with_row(jobs[index], row, self._kind, self._folders, place)
             except InputError as error:
                 problems.append(Problem(self._file.name, f"line {line}: {error}"))
+        if unused and not used:
+            raise UsageError(f"{self._file.name}: no generated file is named by a row's ytid or caption_id")
+        if unused:  # A data set's table serves for any share of it.
+            notice(f"{self._file.name}: {unused:,} of its {len(self._rows):,} rows have no generated file")
         return jobs, list({ref.value: ref for job in jobs for ref in job.partners.get("ref", ())}.values())
 
-    def _source(self, name: str) -> Source:
-        name = spelling(name.replace("\\", "/"))
-        candidates = [as_stored(folder / name) for folder in self._folders]
-        found = next(filter(os.path.exists, candidates), candidates[0])
-        return Source(name.removesuffix(found.suffix), found.suffix, str(found.absolute()))
+    def _with_recording(self, path: str) -> dict[str, str]:
+        """The cells that Song Describer's `path` stands for. Its audio is a download of its own, with longer names."""
+        stem, dot, suffix = path.rpartition(".")
+        present = [
+            n for n in (path, f"{stem}.2min{dot}{suffix}") if Path(source_named(n, self._folders).value).is_file()
+        ]
+        is_expected = len(self._folders) > 1
+        return {"song": stem} | ({"ref": [*present, path][0]} if present or is_expected else {})
+
+
+def _by_name(jobs: list[Job]) -> dict[str, list[int]]:
+    samples = defaultdict(list)
+    for index, job in enumerate(jobs):
+        for name in (job.prompt, job.prompt + job.source.suffix) if job.prompt else ():
+            samples[name].append(index)
+    own = {spelling(name): [index] for index, job in enumerate(jobs) for name in (job.id, job.source.name)}
+    own |= {_located(Path(job.source.path)): [index] for index, job in enumerate(jobs) if job.source.path}
+    return own | samples
 
 
 def _located(path: Path) -> str:

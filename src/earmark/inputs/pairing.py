@@ -30,30 +30,35 @@ def pair(jobs: list[Job], generated: Listing, reference: Listing, refs: Sequence
     if generated.is_single and reference.is_single:
         return Paired([job._replace(partners={"ref": tuple(refs), **job.partners}) for job in jobs], [], [])
 
-    def song_of(source: Source) -> str:
-        return kind.song_of(spelling(source.stem))
+    def song_of(stem: str) -> str:
+        return kind.song_of(spelling(stem))
 
     by_song: defaultdict[str, list[Source]] = defaultdict(list)
     for ref in refs:
-        by_song[song_of(ref)].append(ref)
+        by_song[song_of(ref.stem)].append(ref)
     if reference.is_folder and not generated.is_folder:
         jobs = [_with_its_folders(job, by_song, kind) for job in jobs]
-    by_name_alone = not any(job.partners for job in jobs)
-    jobs = [_paired(job, by_song.get(song_of(job.source), []), kind) for job in jobs]
-    if not any(job.partners for job in jobs):
+    stand_ins = {"ref", *(entry.stand_in for entry in kind.inputs if entry.name == "ref")}
+
+    def has_partner(job: Job) -> bool:
+        return not stand_ins.isdisjoint(job.partners)
+
+    by_name_alone = not any(map(has_partner, jobs))
+    jobs = [_paired(job, by_song.get(song_of(job.asked), []), kind) for job in jobs]
+    if not any(map(has_partner, jobs)):
         return apart(jobs)
 
     reason, absent = "no reference has this name", []
     if by_name_alone and not (generated.is_single and generated.sources[0].path):
-        absent = [by_song[song][0] for song in sorted(by_song.keys() - {song_of(job.source) for job in jobs})]
-    problems = [Problem(job.source.name, reason) for job in jobs if not job.partners]
+        absent = [by_song[song][0] for song in sorted(by_song.keys() - {song_of(job.asked) for job in jobs})]
+    problems = [Problem(job.source.name, reason) for job in jobs if not has_partner(job)]
     problems += [Problem(ref.name, "nothing generated has this name").within("the reference") for ref in absent]
     return Paired([job._replace(unpaired=reason) for job in jobs], absent, problems)
 
 
 def _with_its_folders(job: Job, songs: Container[str], kind: Kind) -> Job:
     """A file that was named outright takes as its id the longest end of its path that a reference has."""
-    if job.source.path is None or not job.source.suffix:
+    if job.source.path is None or not job.source.suffix or job.prompt:
         return job
     parts = Path(spelling(job.source.path)).absolute().with_suffix("").parts
     for stem in ("/".join(parts[at:]) for at in range(1, len(parts))):
@@ -66,7 +71,7 @@ def _paired(job: Job, candidates: list[Source], kind: Kind) -> Job:
     """The job with its song's reference of the same name; or, without one, with all of the song's references."""
     if "ref" in job.partners or not candidates:
         return job
-    named = [ref for ref in candidates if spelling(ref.stem) == spelling(job.source.stem)]
+    named = [ref for ref in candidates if spelling(ref.stem) == spelling(job.asked)]
     if len(named) > 1:
         # A file that can only be a reference is preferred, and then one of the item's own format.
         first = [suffix for suffix in kind.reference_suffixes[:1] if suffix not in kind.suffixes]

@@ -5,7 +5,8 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,9 +19,9 @@ Row: TypeAlias = tuple[int, dict[str, str] | InputError]
 
 
 def read_table(
-    path: str | os.PathLike[str], columns: Mapping[str, str], required: str, keep_others: bool = False
+    path: str | os.PathLike[str], columns: Mapping[str, str], *required: str, keep_others: bool = False
 ) -> list[Row]:
-    """Each row's line number and its known, filled cells. The header has the `required` column and another.
+    """Each row's line number and its known, filled cells. The header has a `required` column and another.
 
     columns: the column that each heading means, in lower case without spaces. Of two, the earlier wins.
     keep_others: keep the cells of all other columns too, under their headings as written.
@@ -35,15 +36,21 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
 
-def _rows(text: str, columns: Mapping[str, str], required: str, keep_others: bool) -> Iterator[Row]:
-    def known(cells: Iterable[tuple[str, Any]]) -> dict[str, str]:
-        written = {key.strip(): str(value).strip() for key, value in cells if value is not None}
-        filled = {heading_key(key): value for key, value in written.items()}
-        others = {key: value for key, value in written.items() if keep_others and heading_key(key) not in columns}
-        return others | {columns[key]: filled[key] for key in reversed(list(columns)) if filled.get(key)}
+def known_cells(
+    cells: Iterable[tuple[str, Any]], columns: Mapping[str, str], keep_others: bool = False
+) -> dict[str, str]:
+    """From headings with their values. The arguments are as for `read_table`."""
+    written = {key.strip(): str(value).strip() for key, value in cells if value is not None}
+    filled = {heading_key(key): value for key, value in written.items()}
+    others = {key: value for key, value in written.items() if keep_others and heading_key(key) not in columns}
+    return others | {columns[key]: filled[key] for key in reversed(list(columns)) if filled.get(key)}
+
+
+def _rows(text: str, columns: Mapping[str, str], required: Sequence[str], keep_others: bool) -> Iterator[Row]:
+    known = partial(known_cells, columns=columns, keep_others=keep_others)
 
     def is_header(cells: list[str]) -> bool:
-        return required in (found := known((cell, "x") for cell in cells)) and len(found) > 1
+        return len(found := known((cell, "x") for cell in cells)) > 1 and not found.keys().isdisjoint(required)
 
     if text.lstrip().startswith("{"):
         for number, line in enumerate(io.StringIO(text, newline=None), 1):
@@ -66,5 +73,7 @@ def _rows(text: str, columns: Mapping[str, str], required: str, keep_others: boo
             elif any(map(str.strip, cells)) and cells != header:
                 yield reader.line_num, known(zip(header, cells, strict=False))
         return
-    others = ", ".join(sorted(set(columns.values()) - {required}))
-    raise InputError(f"no header row with `{required}` and another " + ("column" if keep_others else f"of: {others}"))
+    others = ", ".join(sorted(name for name, meaning in columns.items() if name == meaning and name not in required))
+    raise InputError(
+        f"no header row with `{required[0]}` and another " + ("column" if keep_others else f"of: {others}")
+    )

@@ -1,6 +1,7 @@
 from . import copying as copying
 from . import corruptions as corruptions
 from . import demo as demo
+from . import excerpts as excerpts
 from . import flaws as flaws
 from . import grid as grid
 from . import metrics as metrics

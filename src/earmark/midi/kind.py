@@ -8,12 +8,14 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import earmark.midi as parts
+from earmark.controls import inputs as controls
 from earmark.core.errors import Undefined
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
 from earmark.core.kind import Copying, Fitting, Kind, Supplied, columns_of, partner
 from earmark.core.option import Settings
-from earmark.midi.options import GRID, OPTIONS
+from earmark.core.parts import SPAN_COLUMNS, parse_bars, parse_tracks, parsed, parsed_span
+from earmark.midi.options import GRID, INPUTS, OPTIONS, PARTS
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -26,6 +28,9 @@ class Midi(Kind):
     noun = "MIDI piece"
     suffixes = (".mid", ".midi", ".rmi", ".kar", ".smf")
     options = OPTIONS
+    parts = PARTS
+    inputs = INPUTS
+    columns = MappingProxyType(controls.COLUMNS | SPAN_COLUMNS | {"bars": "bars", "tracks": "tracks"})
     reading = MappingProxyType({GRID.name: "declared"})
     primary = ("naturalness", "kernel_distance", "frechet", "note_f1", "ca", "cs")
     aspects = MappingProxyType(
@@ -65,11 +70,27 @@ class Midi(Kind):
         first = container[0] if container else None
         return isinstance(first[0] if isinstance(first, list | tuple) and first else first, Number)
 
+    def details(self, row: Mapping[str, str]) -> dict[str, Any]:
+        parsers = controls.PARSERS | {"bars": parse_bars, "tracks": parse_tracks}
+        return parsed(row, parsers) | parsed_span(row) | ({"text": row["caption"]} if "caption" in row else {})
+
     def sign(self, settings: Settings, given: Collection[str], asked: Collection[str]) -> Iterable[str]:
         return settings.signed([GRID])
 
     def read(self, source: Any, settings: Settings) -> Item:
         return parts.read(source, grid=settings.grid)
+
+    def part(self, item: Any, ref: Any, chosen: Mapping[str, Any]) -> Item:
+        if not isinstance(item, parts.Piece):
+            return item
+        choice = parts.excerpts.Choice(*(chosen.get(name) for name in parts.excerpts.Choice._fields))
+        return parts.excerpts.part_of(item, choice, *filter(None, [ref]))
+
+    def unknown_parts(
+        self, asked: Collection[tuple[str, Any]], items: Iterable[Any]
+    ) -> Iterable[tuple[tuple[str, Any], str]]:
+        faults = parts.excerpts.unknown_tracks([choice for name, choice in asked if name == "tracks"], items)
+        return [(("tracks", choice), fault) for choice, fault in faults]
 
     def notes(self, item: Any, inputs: Supplied) -> Iterable[str]:
         return parts.grid.remarks(item, partner(inputs, "ref"))

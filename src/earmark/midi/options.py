@@ -1,12 +1,14 @@
-"""The options of MIDI's metrics."""
+"""The options of MIDI, and the inputs that its metrics can ask for."""
 
+from earmark.controls import inputs as controls
+from earmark.controls.keys import parse_key
+from earmark.core.metric import REF
 from earmark.core.option import Option, absolute_if_file
+from earmark.core.parts import BARS, SPAN, TRACKS
 
 
 def _checked_key(name: str) -> str:
-    from earmark.midi.theory import parse_key
-
-    parse_key(name)
+    parse_key(str(name))
     return name
 
 
@@ -23,4 +25,7 @@ CHORD_WEIGHTS = Option(
 GRID = Option(
     "grid", "auto", "auto finds beats and bars from notes that ignore the file's own", choices=("auto", "declared")
 )
-OPTIONS = (GRID, ROOT, MODE, KEY, POLYPHONY_THRESHOLD, METHOD, CHORD_WEIGHTS)
+PARTS = (BARS, SPAN, TRACKS)
+OPTIONS = (*PARTS, GRID, ROOT, MODE, KEY, POLYPHONY_THRESHOLD, METHOD, CHORD_WEIGHTS)
+
+INPUTS = (REF, *controls.INPUTS, controls.TEXT)

@@ -1,14 +1,10 @@
 """Pitch classes, scales and chord qualities."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 
 from earmark.core.arrays import Array
-from earmark.core.errors import UsageError
-
-ROOTS = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 
 QUALITIES = {
     "maj": (0, 4, 7),
@@ -45,17 +41,3 @@ def rotations(on_c: Array) -> Array:
 
 # A key is numbered 2 x tonic, plus 1 if minor. Minor is natural minor.
 SCALES = templates([(0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10)])
-
-
-def key_number(root: int, mode: str) -> int:
-    return 2 * root + (mode == "minor")
-
-
-def parse_key(name: str) -> int:
-    """The number of a key such as "F# minor", "Bb", "Am" or "D:maj"."""
-    match = re.fullmatch(r"([A-Ga-g])([#b]?)[ :_-]*(m|(?i:maj|major|min|minor))?", str(name).strip())
-    if not match:
-        raise UsageError(f"{name!r} is not a key; write it like 'C major' or 'F# minor'")
-    letter, accidental, mode = match.groups("major")
-    root = (ROOTS.index(letter.upper()) + {"#": 1, "b": -1, "": 0}[accidental]) % 12
-    return key_number(root, "major" if mode.lower().startswith("maj") else "minor")

@@ -6,7 +6,6 @@ kill or a full disk can spoil only a log's end. A finished log replaces the earl
 
 import hashlib
 import io
-import logging
 import pickle
 import re
 import struct
@@ -65,7 +64,7 @@ class Journal:
         self._earlier: list[Path] = []
         self._files = ExitStack()
         self._log: IO[bytes] | None = None
-        self._reused = self._seen = 0
+        self.reused = self._seen = 0
 
     def __enter__(self) -> Self:
         self._earlier = _own_logs(self._folder)
@@ -85,8 +84,6 @@ class Journal:
         self._files.close()
         if failure is not None or self._log is None:
             return
-        if self._reused:
-            notice(f"reused the results of {self._reused:,} unchanged files", logging.INFO)
         with suppress(OSError):
             # A run on a few of a folder's files must not discard the results of all the others.
             for path in self._earlier if len(self._entries) <= self._seen else ():
@@ -108,7 +105,7 @@ class Journal:
         if entry and outcome.digest == entry.digest:
             payload = entry.read()
             outcome.results = AllowListUnpickler(io.BytesIO(payload), _PLAIN_DATA).load()
-            self._reused += 1
+            self.reused += 1
         else:
             payload = pickle.dumps(outcome.results, protocol=5)
         self._append(name, bytes.fromhex(outcome.digest), payload)

@@ -11,7 +11,7 @@ from earmark.core.errors import Undefined, UsageError, explain
 from earmark.core.kind import Kind
 from earmark.core.metric import BUILT_IN, REF, Input, Metric, Model, Step
 from earmark.core.option import CALIBRATION, EMBEDDING, HUMAN, Settings, names_in, unknown
-from earmark.inputs.gathering import REFERENCE, REFERENCE_SET, SAVED_SET, SETS
+from earmark.inputs.gathering import REFERENCE, REFERENCE_SET, SAMPLES, SAVED_SET, SETS, by_item, itself
 from earmark.inputs.pairing import UNPAIRED
 from earmark.kinds import metrics as declared_metrics
 from earmark.run.settling import embedding_of
@@ -21,6 +21,7 @@ from earmark.version import __version__
 _OPTIONAL = {
     REFERENCE: REF.lacking,
     SETS: "it needs several files on each side",
+    SAMPLES: "it needs several samples of each prompt: use --sample-pattern",
     CALIBRATION.name: "no calibration was given",
     HUMAN.name: "it needs a reference of several pieces, or a calibration made with this version",
     EMBEDDING.name: "no embedding was chosen: use --embedding",
@@ -85,6 +86,11 @@ class Plan:
         return [e for e in self.kind.inputs if e.name in asked or (e.name == "ref" and self.kind.needs_surroundings)]
 
     @cached_property
+    def parts(self) -> dict[str, Any]:
+        """The values of the options that choose a part of every item."""
+        return {name: value for name, value in self.settings.of(self.kind.parts).items() if value is not None}
+
+    @cached_property
     def embedders(self) -> list[Embedder]:
         embedders = []
         for model in dict.fromkeys(step.model for step in self.steps):
@@ -128,24 +134,30 @@ def make_plan(
     """Choose the metrics, from `declared` or else the registry, and make their models ready."""
     chosen, named = select(kind.name, declared or declared_metrics(kind.name), only)
     embedding = embedding_of(kind, settings)
-    given = {*given, *[EMBEDDING.name] * bool(embedding), *[CALIBRATION.name] * bool(settings.calibration)}
+    for_samples = embedding_of(kind, settings.changed(embedding=kind.sample_embedding))
+    given = {*given, *[CALIBRATION.name] * bool(settings.calibration)}
     human = settings.calibration if settings.calibration and settings.calibration.model else None
     given |= {HUMAN.name} if human else set()
-    reasons = {entry.name: UNPAIRED if entry.columns else entry.lacking for entry in kind.inputs} | _OPTIONAL
+    reasons = {
+        entry.name: UNPAIRED if entry.columns and not entry.optional else entry.lacking for entry in kind.inputs
+    } | _OPTIONAL
     reasons[REFERENCE_SET] = "the reference holds only controls"
     metrics: list[Metric] = []
     unavailable: dict[str, str] = {}
     replaced = {metric.family for metric in chosen if EMBEDDING in metric.options}
     for metric in chosen:
         needs = [*requirements(metric), *(o.name for o in metric.options if o in (CALIBRATION, EMBEDDING))]
-        lacking = [need for need in needs if need not in given]
+        own = embedding or (for_samples if SAMPLES in needs else None)
+        lacking = [need for need in needs if need not in given and not (own and need == EMBEDDING.name)]
         # A chosen embedding takes the place of those that some set measures always use, unless they are named.
         displaced = settings.embedding and metric.needs_reference_set and metric.statistic and metric.statistic.model
         asked = {name.lower() for name in names_in(only or ())}
         if displaced and metric.name not in asked and (metric.family not in asked or metric.family in replaced):
             continue
-        if metric.name in named or _OPTIONAL.keys().isdisjoint(lacking):
-            metrics.append(_on(embedding, metric) if embedding and EMBEDDING in metric.options else metric)
+        controls = [entry.name for entry in metric.per_item.inputs if entry.optional]
+        has_controls = all((name if only is not None else itself(name)) in given for name in controls)
+        if metric.name in named or (has_controls and _OPTIONAL.keys().isdisjoint(lacking)):
+            metrics.append(_on(own, metric) if own and EMBEDDING in metric.options else metric)
             unavailable |= {metric.name: reasons.get(lacking[0], f"no {lacking[0]} was given")} if lacking else {}
     if settings.embedding and SAVED_SET not in given and not any(EMBEDDING in metric.options for metric in metrics):
         cause = "--only names no set measure that uses it" if REFERENCE_SET in given else "no reference set was given"
@@ -162,13 +174,15 @@ def make_plan(
     runnable = [metric for metric in metrics if metric.name not in unavailable]
     signature = [f"earmark:{__version__}", kind.name]
     signature += [f"embedding:{embedding.name}"] if embedding and settings.embedding else []
+    parts = settings.signed(option for option in kind.parts if getattr(settings, option.name) is not None)
+    signature += [*parts, *(by_item(option.name) for option in kind.parts if by_item(option.name) in given)]
     signature += recipe([step for metric in runnable for step in (metric, metric.per_item)])
     signature += kind.sign(settings, given, {need for metric in runnable for need in requirements(metric)})
     signature += [f"calibration:{settings.calibration.label}"] if settings.calibration else []
-    recipes = {metric.statistic.name: "|".join(recipe([metric.statistic])) for metric in runnable if metric.statistic}
+    recipes = {m.statistic.name: "|".join([*parts, *recipe([m.statistic])]) for m in runnable if m.statistic}
     return Plan(
         kind,
-        settings.changed(embedding=embedding, human=human),
+        settings.changed(embedding=embedding or for_samples, human=human),
         tuple(metrics),
         unavailable,
         "|".join(signature),
@@ -217,5 +231,5 @@ def select(
 def requirements(metric: Metric) -> list[str]:
     """What a run must be given for it."""
     inputs = [entry for entry in metric.per_item.inputs if entry.lacking]
-    needs = [REFERENCE] * (metric.needs_reference_set or any(entry.columns for entry in inputs))
+    needs = [REFERENCE] * (metric.needs_reference_set or any(entry.columns and not entry.optional for entry in inputs))
     return [*needs, *[REFERENCE_SET] * metric.needs_reference_set, *(entry.name for entry in inputs), *metric.needs]

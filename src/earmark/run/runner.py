@@ -1,5 +1,6 @@
 """The one runner: a function mapped over jobs, wherever suits, with each outcome kept as it comes."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -9,6 +10,7 @@ from typing import Any
 
 from earmark.core.errors import UsageError, explain
 from earmark.core.metric import Step
+from earmark.core.notices import notice
 from earmark.core.progress import progress_bar
 from earmark.inputs.jobs import Job
 from earmark.run import executors
@@ -66,15 +68,17 @@ class Runner:
             if resumes:
                 from earmark.run.journal import Journal
 
-                described = [recipe, plan.settings, [(step.name, step.version) for step in steps]]
-                journal = stack.enter_context(
-                    Journal([plan.signature, plan.unavailable, described], jobs[0], self.fresh)
-                )
-                jobs = [journal.with_digest(job) for job in jobs]
+                described = [plan.signature, plan.unavailable, recipe, plan.settings]
+                described.append([(step.name, step.version) for step in steps])
+                firsts = {job.system: job for job in reversed(jobs)}
+                journals = {at: stack.enter_context(Journal(described, job, self.fresh)) for at, job in firsts.items()}
+                jobs = [journals[job.system].with_digest(job) for job in jobs]
             advance = stack.enter_context(progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1))
             for job, outcome in stack.enter_context(closing(self._dispatch(Task(plan, work, resumes), jobs, scorings))):
                 advance(1)
-                yield job, journal.record(job, outcome) if resumes else outcome
+                yield job, journals[job.system].record(job, outcome) if resumes else outcome
+        if resumes and (reused := sum(journal.reused for journal in journals.values())):
+            notice(f"reused the results of {reused:,} unchanged files", logging.INFO)
 
     def _dispatch(self, task: Task, jobs: Sequence[Job], scorings: int) -> Generator[tuple[Job, Outcome], None, None]:
         work: Work = task
@@ -94,6 +98,8 @@ class Runner:
         if (batch := max((embedder.size for embedder in embedders), default=1)) > 1:
             # Only a chunk's last batch can be short, and the batches do not depend on the number of workers.
             size = max(_BATCHES_A_CHUNK * batch // scorings, 1)
+        elif size > 1 or workers > 1:  # The systems' jobs for one reference stay in one chunk.
+            size += -size % len({job.system for job in jobs} or {0})
         return dispatch(work, deque(jobs[at : at + size] for at in range(0, len(jobs), size)), start, window)
 
     def _pack(self, work: Work) -> Packed | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,12 +12,10 @@ from earmark.core.arrays import Array
 from earmark.core.errors import InputError, Unavailable, Undefined, explain
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
-from earmark.core.kind import Parts, Supplied, Surroundings
-from earmark.core.metric import Input
-from earmark.core.option import Settings
+from earmark.core.kind import Supplied
 from earmark.core.provenance import Provenance
 from earmark.core.scores import Problem
-from earmark.inputs.jobs import Job, Source
+from earmark.inputs.jobs import Job
 from earmark.run.plan import Call, Plan
 
 _LARGEST = 1e75
@@ -68,63 +66,16 @@ class Outcome:
 
 
 class Case(NamedTuple):
-    """An item with its inputs, ready to score."""
+    """An item with its inputs, ready to score. With a `refusal`, its part is unknown, and so are all its values."""
 
     item: Item
     inputs: Supplied
     job: Job
     outcome: Outcome
+    refusal: str = ""
 
     def report(self, message: str) -> None:
         self.outcome.problems.append(Problem(self.job.source.name, message))
-
-
-def read_job(plan: Plan, job: Job, outcome: Outcome, wanted: Sequence[Input] | None = None) -> Iterator[Case]:
-    """Each item of a job, with the plan's inputs or those `wanted`. Problems go into `outcome`."""
-    kind, settings, wanted = plan.kind, plan.settings, plan.inputs if wanted is None else wanted
-    parts = kind.choose(_read(kind.read, job.source.value, settings), job.source.path, job.alone, settings)
-    files: dict[int, dict[str, tuple[Source, Item | InputError]]] = {}
-
-    def partner(sources: tuple[Source, ...], group: str) -> Item | Undefined:
-        """Within a pair of files, items pair by group. Two files with one item each pair whatever their groups."""
-        if not sources:
-            return Undefined(job.unpaired)
-        if id(sources) not in files:  # A stand-in's files are read once.
-            read = [(source, _read(kind.read_partner, source.value, settings)) for source in reversed(sources)]
-            files[id(sources)] = {key: (source, part) for source, found in read for key, part in found.items()}
-        theirs = files[id(sources)]
-        if group not in theirs and not (len(theirs) == 1 and (len(parts) == 1 or "" in theirs)):
-            unknown = f"the {kind.group} is unknown; name it with --{kind.group}"
-            reason = f"the reference has no {group} {kind.group}" if group else unknown
-            outcome.problems.append(Problem(job.source.name, reason))
-            return Undefined(reason)
-        source, found = theirs.get(group) or next(iter(theirs.values()))
-        if isinstance(found, InputError):
-            outcome.problems.append(Problem(source.name, str(found)).within("the reference"))
-            return Undefined(outcome.problems[-1].message)
-        return found
-
-    ref_path = next((source.path for source in job.partners.get("ref", ())), None)
-    for group, part in parts.items():
-        try:
-            if isinstance(part, InputError):
-                raise part
-            inputs = {entry.name: partner(job.sources_of(entry), group) for entry in wanted if entry.columns}
-            around = Surroundings(inputs, job.source.name, job.source.path, ref_path, job.details, outcome.provenance)
-            item = kind.attach(part, around, settings)
-            inputs |= {e.name: kind.supply(e.name, item, around, settings) for e in wanted if not e.columns}
-        except InputError as error:
-            outcome.problems.append(Problem(job.source.name, str(error)))
-        else:
-            yield Case(item, inputs, job, outcome)
-
-
-def _read(read: Callable[[Any, Settings], Item | Parts], source: Any, settings: Settings) -> Parts:
-    try:
-        found = read(source, settings)
-        return found if isinstance(found, Mapping) else {found.group or "": found}
-    except Exception as error:  # Whatever one file does to a reader, it costs only that file.
-        return {"": InputError(explain(error))}
 
 
 def embedded(plan: Plan, cases: Iterable[Case]) -> Iterable[Case]:
@@ -138,8 +89,9 @@ def score_cases(plan: Plan, cases: Iterable[Case]) -> None:
     for case in embedded(plan, cases):
         scored = score_case(plan, case)
         try:
-            scored.length = plan.kind.length(case.item)
-            scored.flaw = plan.kind.flaw(case.item, case.inputs)
+            if not case.refusal:
+                scored.length = plan.kind.length(case.item)
+                scored.flaw = plan.kind.flaw(case.item, case.inputs)
         except Undefined:  # Its metrics give the reason.
             pass
         except Exception as error:  # Like a metric, the check costs no other result.
@@ -158,6 +110,8 @@ def score_case(plan: Plan, case: Case) -> Scored:
     def attempt(calls: list[Call], convert: Callable[[Any], Any], found: dict[str, Any], why: dict[str, str]) -> None:
         for name, function, asked in calls:
             try:
+                if case.refusal:
+                    raise Undefined(case.refusal)
                 found[name] = convert(function(item, *[_given(inputs[key]) for key in asked]))
             except (Exception, SystemExit) as error:  # A fault in one metric costs only that value.
                 why[name] = reason_for(name, error)

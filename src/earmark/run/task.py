@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from earmark.core.threads import one_blas_thread
 from earmark.inputs.jobs import Job
 from earmark.run.plan import Plan
-from earmark.run.score import Case, Outcome, read_job
+from earmark.run.reading import Recent, read_job
+from earmark.run.score import Case, Outcome
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,15 @@ class Task:
     plan: Plan
     work: Callable[[Iterable[Case]], None]
     resumes: bool = False
+    recent: Recent = field(default_factory=Recent)
 
     def __call__(self, jobs: Sequence[Job]) -> list[Outcome]:
         with one_blas_thread():
             outcomes = [self._begin(job) for job in jobs]
             changed = [(job, outcome) for job, outcome in zip(jobs, outcomes, strict=True) if not outcome.digest]
-            self.work(case for job, outcome in changed for case in read_job(self.plan, job, outcome))
+            self.work(
+                case for job, outcome in changed for case in read_job(self.plan, job, outcome, recent=self.recent)
+            )
         for job, outcome in changed:
             outcome.digest = _digest(job, outcome) if outcome.provenance.holds() else ""
         return outcomes
@@ -32,7 +36,7 @@ class Task:
         outcome = Outcome()
         provenance = outcome.provenance
         provenance.lasting = self.resumes
-        for source in (job.source, *(source for entry in self.plan.inputs for source in job.sources_of(entry))):
+        for source in (job.source, *(source for files in job.partners.values() for source in files)):
             provenance.relies_on(source.value)
         if job.digest and self.plan.kind.needs_surroundings:
             list(read_job(self.plan, job, Outcome(provenance=provenance)))  # That tells which other files they use.
@@ -42,4 +46,6 @@ class Task:
 
 
 def _digest(job: Job, outcome: Outcome) -> str:
-    return hashlib.sha256(ascii([job._replace(digest=""), outcome.provenance.files]).encode()).hexdigest()[:32]
+    return hashlib.sha256(
+        ascii([job._replace(digest="", system=0, places={}), outcome.provenance.files]).encode()
+    ).hexdigest()[:32]

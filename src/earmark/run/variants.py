@@ -136,6 +136,6 @@ def _variants(
                 case.report(f"{name} failed: {explain(error)}")
                 audited.crashed.add(name)
             continue
-        partners = {entry.name: ref for entry in plan.inputs if entry.columns}
+        partners = {entry.name: ref for entry in plan.inputs if entry.may_be_partner}
         rows.append(design.conditions[name, amount])
         yield case._replace(item=variant, inputs={**case.inputs, **partners})

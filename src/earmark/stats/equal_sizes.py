@@ -58,7 +58,8 @@ def cut(sample: Sample, songs: Songs, of_vectors: bool, anywhere: bool = False) 
         if name in kept
     ]
     # What has been computed of a whole sample stays with it.
-    return sample if [place for *_, place in entries] == list(sample.places) else Sample.of(entries, sample.shelf)
+    is_whole = [place for *_, place in entries] == list(sample.places)
+    return sample if is_whole else Sample.of(entries, sample.shelf, prompts=sample.prompts)
 
 
 def _shared_songs(team: Sequence[Sample], of_vectors: bool) -> Songs:

@@ -3,10 +3,11 @@
 from functools import partial
 
 from earmark.audio import embeddings
-from earmark.stats import set_metrics
+from earmark.stats import diversity, set_metrics
 
 _declare = partial(set_metrics.declare, "audio", "realism", catches="noise,low_pass,clipping,one_note")
 
 _declare(embeddings.VGGISH, frechet="fad", suffix=None, varies_with="gain")
 _declare(embeddings.CLAP, frechet="fad_clap", suffix="_clap")
 _declare()
+diversity.declare("audio")

@@ -8,7 +8,7 @@ from earmark.chart.features import known_course
 from earmark.chart.metrics.declare import chart_metric
 from earmark.core.calibration import Calibration
 from earmark.core.item import feature
-from earmark.stats import set_metrics
+from earmark.stats import diversity, set_metrics
 
 
 @chart_metric("distance", bounds=(0, None), evidence="exploratory")
@@ -29,3 +29,4 @@ def human_closeness(chart: Chart, *, calibration: Calibration) -> float:
 
 
 set_metrics.declare("chart", "sets", needs=("sets",), evidence="exploratory")
+diversity.declare("chart")

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
+from earmark.controls.keys import ROOTS
 from earmark.core.arrays import Array, count_table, unit_rows
 from earmark.core.item import feature
 from earmark.midi.chords import vocabulary
 from earmark.midi.features import pitch_classes
 from earmark.midi.piece import Piece, last_end, pitched
-from earmark.midi.theory import ROOTS, SCALES
+from earmark.midi.theory import SCALES
 from earmark.midi.timebase import bars
 
 _QUALITIES = ("maj", "min", "aug", "dim", "7", "maj7", "min7", "hdim7")

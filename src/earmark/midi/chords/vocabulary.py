@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from earmark.controls.keys import ROOTS
 from earmark.core.arrays import Array
 from earmark.core.errors import Undefined, UsageError
 from earmark.midi.piece import Piece, last_end
-from earmark.midi.theory import QUALITIES, ROOTS, templates
+from earmark.midi.theory import QUALITIES, templates
 from earmark.midi.timebase import beats
 
 NO_CHORD = 0

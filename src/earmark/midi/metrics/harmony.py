@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from earmark.controls.keys import key_number, parse_key
 from earmark.core.arrays import covered, entropy, unit_rows
 from earmark.core.builtin import metric
 from earmark.core.errors import Undefined
@@ -12,7 +13,7 @@ from earmark.midi.chords import chords_by_step, dp, vocabulary
 from earmark.midi.features import class_counts, classes_by_bar, pitch_classes
 from earmark.midi.grid import needs_grid
 from earmark.midi.piece import Piece, last_end, some_pitched
-from earmark.midi.theory import QUALITIES, SCALES, key_number, parse_key, rotations, templates
+from earmark.midi.theory import QUALITIES, SCALES, rotations, templates
 from earmark.models import chord_encoder
 
 # Krumhansl and Kessler's profiles times 100. Whole numbers keep ties between keys exact.

@@ -14,7 +14,7 @@ from earmark.midi.features import pitch_classes, pitch_counts, shares, two_notes
 from earmark.midi.grid import on_any_grid
 from earmark.midi.hearing.aspects import DIMENSIONS
 from earmark.midi.piece import Piece
-from earmark.stats import distances, set_metrics
+from earmark.stats import distances, diversity, set_metrics
 
 _NOTE_VALUES = np.array([1 / 4, 1 / 3, 3 / 8, 1 / 2, 2 / 3, 3 / 4, 1, 4 / 3, 3 / 2, 2, 3, 4])
 _VALUE_EDGES = (_NOTE_VALUES[:-1] + _NOTE_VALUES[1:]) / 2
@@ -107,3 +107,6 @@ def feature_overlap(generated: Sample, reference: Sample) -> float:
 def feature_kl(generated: Sample, reference: Sample) -> float:
     """Mean KL divergence of the densities of `feature_overlap`, which share one grid."""
     return float(np.mean(list(_divergences(generated, reference).values())))
+
+
+diversity.declare("midi")

@@ -1,0 +1,118 @@
+"""From a job to its items, each cut to its part and supplied with its inputs."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from earmark.core.errors import InputError, Undefined, explain
+from earmark.core.item import Item
+from earmark.core.kind import Parts, Surroundings
+from earmark.core.metric import REF, Input
+from earmark.core.scores import Problem
+from earmark.inputs.jobs import Job, Source
+from earmark.run.plan import Plan
+from earmark.run.score import Case, Outcome
+
+
+class Recent:
+    """The partners of the job before. The systems and samples that share a reference then share its features."""
+
+    def __init__(self) -> None:
+        self.files: Mapping[object, Parts] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Recent, ()
+
+
+def read_job(
+    plan: Plan, job: Job, outcome: Outcome, wanted: Sequence[Input] | None = None, recent: Recent | None = None
+) -> Iterator[Case]:
+    """Each item of a job, with the plan's inputs or those `wanted`. Problems go into `outcome`."""
+    kind, settings, wanted = plan.kind, plan.settings, plan.inputs if wanted is None else wanted
+    found = _read(lambda source: kind.read(source, settings), job.source.value)
+    items = kind.choose(found, job.source.path, job.alone, settings)
+    partners = _Partners(plan, job, outcome, len(items), recent or Recent())
+    ref_path = next((source.path for source in job.partners.get("ref", ())), None)
+    chosen = _chosen_part(plan, job)
+    refusal = next((str(value) for value in chosen.values() if isinstance(value, Undefined)), "")
+    for group, item in items.items():
+        try:
+            if isinstance(item, InputError):
+                raise item
+            inputs: dict[str, Any] = {e.name: partners.of(e, group) for e in wanted if e.columns or job.sources_of(e)}
+            if chosen and not refusal:
+                # The reference has a say in where the part lies, even if no metric asks for it.
+                ref = partners.of(REF, group) if "ref" in job.partners else None
+                item, inputs = _cut(plan, item, ref if isinstance(ref, Item) else None, inputs, chosen)
+            around = Surroundings(inputs, job.source.name, job.source.path, ref_path, job.details, outcome.provenance)
+            attached = kind.attach(item, around, settings)
+            inputs |= {e.name: kind.supply(e.name, attached, around, settings) for e in wanted if e.name not in inputs}
+        except (InputError, Undefined) as error:
+            outcome.problems.append(Problem(job.source.name, str(error)))
+        else:
+            yield Case(attached, inputs, job, outcome, refusal)
+
+
+def _chosen_part(plan: Plan, job: Job) -> Mapping[str, Any]:
+    """A row's choice comes before an option's."""
+    return plan.parts | {o.name: job.details[o.name] for o in plan.kind.parts if o.name in job.details}
+
+
+def _cut(
+    plan: Plan, item: Item, ref: Item | None, inputs: Mapping[str, Any], chosen: Mapping[str, Any]
+) -> tuple[Item, dict[str, Any]]:
+    part, cut = plan.kind.part(item, ref, chosen), dict(inputs)
+    for name in (name for name in inputs if isinstance(inputs[name], Item)):
+        try:
+            cut[name] = plan.kind.part(inputs[name], None, chosen)
+            cut[name] = cut[name].within(part.window) if part.window else cut[name]
+        except Undefined as reason:
+            cut[name] = Undefined(f"in the reference: {reason}")
+    return part, cut
+
+
+class _Partners:
+    """The files of one job's inputs, each read once."""
+
+    def __init__(self, plan: Plan, job: Job, outcome: Outcome, items: int, recent: Recent) -> None:
+        self._plan, self._job, self._outcome, self._items = plan, job, outcome, items
+        self._earlier, self._files = recent.files, dict[object, Parts]()
+        recent.files = self._files
+
+    def of(self, entry: Input, group: str) -> Item | Undefined:
+        """Within a pair of files, items pair by group. Two files with one item each pair whatever their groups."""
+        job, kind, problems = self._job, self._plan.kind, self._outcome.problems
+        if not (sources := job.sources_of(entry)):
+            return Undefined(f"it has no {entry.name}" if entry.optional else job.unpaired)
+        own = entry.read if entry.name in job.partners else None
+        theirs = {key: (s, part) for s in reversed(sources) for key, part in self._content(s, own).items()}
+        if group not in theirs and not (len(theirs) == 1 and (self._items == 1 or "" in theirs)):
+            unknown = f"the {kind.group} is unknown; name it with --{kind.group}"
+            reason = f"the reference has no {group} {kind.group}" if group else unknown
+            problems.append(Problem(job.source.name, reason))
+            return Undefined(reason)
+        source, found = theirs.get(group) or next(iter(theirs.values()))
+        if isinstance(found, InputError):
+            where = f"the {entry.name}" if own else "the reference"
+            problems.append(Problem(source.name or job.source.name, str(found)).within(where))
+            return Undefined(problems[-1].message)
+        return found
+
+    def _content(self, source: Source, read: Callable[[Any], Item] | None) -> Parts:
+        """A file is known by its hash too, where the run takes one, so that an edit is never missed."""
+        key = (source.path or id(source.value), self._outcome.provenance.files.get(source.path or ""), read)
+        if key not in self._files:
+            earlier = self._earlier.get(key) if source.path else None
+            reader: Callable[[Any], Item | Parts] = read or self._read_partner
+            self._files[key] = earlier or _read(reader, source.value)
+        return self._files[key]
+
+    def _read_partner(self, source: Any) -> Item | Parts:
+        return self._plan.kind.read_partner(source, self._plan.settings)
+
+
+def _read(read: Callable[[Any], Item | Parts], source: Any) -> Parts:
+    try:
+        found = read(source)
+        return found if isinstance(found, Mapping) else {found.group or "": found}
+    except Exception as error:  # Whatever one file does to a reader, it costs only that file.
+        return {"": InputError(explain(error))}
