@@ -35,7 +35,7 @@ def fingerprint(
         offset += len(block)
     if not heard.any():
         raise Undefined("silent")
-    return np.column_stack([spans, windows])[heard].astype(np.float32)
+    return np.column_stack([spans + clip.origin, windows])[heard].astype(np.float32)
 
 
 class WindowIndex:

@@ -33,7 +33,7 @@ def attach(clip: Clip, details: Mapping[str, Any], caption: str | None) -> Clip:
     if span is None:
         span = clip.span if clip.span is None or clip.window else check_span(clip.span)
     else:
-        span = moved_span(span, clip.window.origin if clip.window else 0.0)
+        span = moved_span(span, clip.origin)
     return clip if (text, span) == (clip.text, None) else replace(clip, text=text, span=span)
 
 

@@ -33,6 +33,11 @@ class Item:
         """The group within which it is summarised and compared with human work."""
         return None
 
+    @property
+    def origin(self) -> float:
+        """The second of its file from which its own time counts."""
+        return self.window.origin if self.window else 0.0
+
     def within(self, window: Window) -> Self:
         """As a control: what applies to that part of its item, in the part's time."""
         return self

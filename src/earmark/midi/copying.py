@@ -25,7 +25,7 @@ def fingerprint(piece: Piece) -> Array:
     onsets = notes.start[firsts]
     steps, gaps = np.diff(np.maximum.reduceat(notes.pitch, firsts)), np.diff(onsets)
     tokens = 8 * (steps[1:] + 128) + _RATIO_EDGES.searchsorted(gaps[1:] / gaps[:-1])
-    return _MATCHING.fingerprint(tokens, seconds(piece, onsets))
+    return _MATCHING.fingerprint(tokens, seconds(piece, onsets) + piece.origin)
 
 
 COPYING = Copying(Step(name="fingerprint", function=fingerprint), partial(RunIndex, matching=_MATCHING))

@@ -52,7 +52,9 @@ def part_of(piece: Piece, choice: Choice, ref: Piece | None = None) -> Piece:
     moved = _from_tick(piece, kept, origin)
     origin_time, start_time, end_time = seconds(piece, np.array([origin, first, max(first, stop)])).tolist()
     window = Window(origin_time, start_time, math.inf if stop >= MAX_TICK else end_time)
-    return replace(moved, window=window, repairs=(*piece.repairs, *(() if piece.finds_grid else remarks)))
+    if piece.finds_grid:  # The whole has no pulse, but the part may.
+        return grid.with_setting(replace(moved, window=window), "auto")
+    return replace(moved, window=window, repairs=(*piece.repairs, *remarks))
 
 
 def unknown_tracks(choices: Sequence[Tracks], pieces: Iterable[Piece]) -> Iterator[tuple[Tracks, str]]:
