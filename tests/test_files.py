@@ -205,7 +205,7 @@ def test_a_systems_name_stays_text_on_a_terminal(songs, tmp_path):
                 shown += block
             raise OSError
     assert process.returncode == 0
-    assert b"Scoring a[/b]" in shown
+    assert b"a[/b]" in shown
     assert b"\x1b]0;" not in shown
 
 

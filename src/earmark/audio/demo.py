@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio.clip import Clip
-from earmark.midi.demo import compose
+from earmark.midi.demo import compose, write_controls
 from earmark.midi.timebase import seconds
 
 SONGS = 4
@@ -44,4 +44,5 @@ def write(folder: Path) -> str:
     for seed in range(SONGS):
         for name, slips in (("reference", 0.0), ("generated", 0.2), ("improved", 0.08)):
             _save(render(seed, slips=slips), folder / name / f"song{seed + 1:02}.wav")
+    write_controls(folder, SONGS, 4)
     return f"{SONGS} synthesised songs, and imitations with wrong notes and a swell that is out of step."
