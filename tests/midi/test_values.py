@@ -39,6 +39,7 @@ def test_invariance(file, method):
     base, variant = (score(folder / f"{name}.mid", folder / "ref.mid") for name in ("base", file))
     may_change = IN_SECONDS if "tempo" in file else {"note_f1", "notei_f1", "ebr"} if "drums" in file else set()
     may_change = may_change | ({"seconds"} if "tempo" in file else {"seconds", "n_notes"} if "drums" in file else set())
+    may_change |= {"groove_consistency", "drum_in_pattern_rate", "bar_groove"} if "drums" in file else set()
     for name in base.keys() - may_change:
         assert variant[name] == pytest.approx(base[name], abs=1e-12), name
 
