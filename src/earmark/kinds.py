@@ -78,4 +78,6 @@ def is_one_object(given: Any) -> bool:
     if isinstance(given, Mapping | list | tuple):
         return any(kind.is_one(given) for kind in KINDS.values())
     whole = isinstance(given, Item | bytes | bytearray | memoryview | io.IOBase) or hasattr(given, "__array__")
+    # mido's files and music21's streams iterate over their own events.
+    whole = whole or hasattr(given, "ticks_per_beat") or hasattr(type(given), "isStream")
     return whole or not isinstance(given, Iterable)

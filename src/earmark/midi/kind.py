@@ -20,11 +20,14 @@ if TYPE_CHECKING:
 
     from earmark.core.svg import Svg
 
+_NOTATION = (".musicxml", ".mxl", ".abc")
+
 
 class Midi(Kind):
     name = "midi"
     noun = "MIDI piece"
-    suffixes = (".mid", ".midi", ".rmi", ".kar", ".smf")
+    suffixes = (".mid", ".midi", ".rmi", ".kar", ".smf", *_NOTATION)
+    superseded = MappingProxyType(dict.fromkeys(_NOTATION, ".mid"))
     options = OPTIONS
     reading = MappingProxyType({GRID.name: "declared"})
     primary = ("naturalness", "kernel_distance", "frechet", "note_f1", "ca", "cs")
@@ -36,12 +39,13 @@ class Midi(Kind):
                 "notes",
                 "pd",
                 "sim_chr",
+                "bar_chroma",
                 "sets",
                 "naturalness",
                 "harmony_distance",
                 "melody_distance",
             ),
-            "rhythm": ("rhythm", "notes", "dd", "sim_grv", "sets", "naturalness", "rhythm_distance"),
+            "rhythm": ("rhythm", "notes", "dd", "sim_grv", "bar_groove", "sets", "naturalness", "rhythm_distance"),
             "form": ("structure", "naturalness", "form_distance"),
             "length": ("length",),
             "drums": ("note_f1", "notei_f1", "instruments_distance"),
@@ -64,6 +68,10 @@ class Midi(Kind):
             return {"start", "pitch"} <= columns_of(container)
         first = container[0] if container else None
         return isinstance(first[0] if isinstance(first, list | tuple) and first else first, Number)
+
+    def is_sure_of(self, path: str) -> bool:
+        """Scores are often kept beside the audio or charts that were made from them."""
+        return not path.lower().endswith(_NOTATION)
 
     def sign(self, settings: Settings, given: Collection[str], asked: Collection[str]) -> Iterable[str]:
         return settings.signed([GRID])

@@ -2,13 +2,14 @@
 
 import io
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.core.arrays import Array
-from earmark.core.errors import InputError
+from earmark.core.errors import InputError, explain
 from earmark.core.files import read_bytes
 from earmark.core.text import spelling
 from earmark.midi import smf
@@ -17,6 +18,7 @@ from earmark.midi.grid import Beats, beats_from_notes, with_setting
 from earmark.midi.options import GRID
 from earmark.midi.piece import DRUMS, Piece, check_note_count
 
+_ABC_FIELD = re.compile(rb"^[XK]:", re.MULTILINE)
 _OPTIONAL_COLUMNS = ("program", "velocity", "track", "track_names", "pedals", "resolution", "tempos", "meters")
 
 
@@ -29,10 +31,10 @@ class _Part(NamedTuple):
 
 
 def read(source: Any, *, grid: str | None = None) -> Piece:
-    """Read a path, bytes, notes, or a symusic, pretty_midi or miditoolkit object.
+    """Read a path, bytes, notes, or a symusic, pretty_midi, miditoolkit, mido, muspy or music21 object.
 
-    Notes are an array with the columns start, end and pitch, at 480 ticks a quarter, or a mapping
-    or structured array with the arguments of `Piece.from_notes`.
+    A file is MIDI, MusicXML or ABC. Notes are an array with the columns start, end, pitch and perhaps velocity, at 480
+    ticks a quarter, or a mapping or structured array with the arguments of `Piece.from_notes`.
 
     grid: "auto" or "declared", for the metrics that are then called on the piece. Without it they use its ticks.
     """
@@ -48,13 +50,21 @@ def _piece(source: Any) -> Piece:
     if isinstance(source, Piece):
         return source
     if isinstance(source, str | os.PathLike):
-        return smf.parse(read_bytes(source, smf.MAX_BYTES))
+        return _from_file(read_bytes(source, smf.MAX_BYTES), os.fspath(source).rpartition(".")[2].lower())
     if isinstance(source, bytes | bytearray | memoryview):
-        return smf.parse(bytes(source))
+        return _from_bytes(bytes(source))
     if isinstance(source, io.BufferedIOBase):
-        return smf.parse(source.read(smf.MAX_BYTES + 1))
+        return _from_bytes(source.read(smf.MAX_BYTES + 1))
     if isinstance(source, Mapping):
         return _from_columns(source)
+    if hasattr(source, "classSet"):
+        from earmark.midi.notation import streams
+
+        return streams.played(source)
+    if hasattr(source, "ticks_per_beat") and hasattr(source, "save"):
+        return _from_mido(source)
+    if hasattr(source, "to_note_representation"):
+        return _from_muspy(source)
     if hasattr(source, "ticks_per_quarter"):
         return _from_symusic(source if str(source.ttype).lower() == "tick" else source.to("tick"))
     if hasattr(source, "ticks_per_beat") and hasattr(source, "instruments"):
@@ -67,12 +77,33 @@ def _piece(source: Any) -> Piece:
     raise InputError(f"cannot read MIDI from a {type(source).__name__}")
 
 
+def _from_file(data: bytes, extension: str) -> Piece:
+    if extension in ("musicxml", "mxl", "xml"):
+        from earmark.midi.notation import musicxml
+
+        return musicxml.parse(data)
+    if extension == "abc":
+        from earmark.midi.notation import abc
+
+        return abc.parse(data)
+    return smf.parse(data)
+
+
+def _from_bytes(data: bytes) -> Piece:
+    if data.startswith(b"PK") or (b"MThd" not in data and b"<score-" in data):
+        return _from_file(data, "musicxml")
+    return _from_file(data, "abc" if b"MThd" not in data and _ABC_FIELD.search(data) else "mid")
+
+
 def _from_array(notes: Array) -> Piece:
     if notes.dtype.names:
         return _from_columns({name: notes[name] for name in notes.dtype.names})
-    if notes.size and (notes.ndim != 2 or notes.shape[1] != 3):
-        raise InputError(f"a note array has three columns (start, end, pitch), not the shape {notes.shape}")
-    return Piece.from_notes(*notes.reshape(-1, 3).T)
+    if notes.size and (notes.ndim != 2 or notes.shape[1] not in (3, 4)):
+        raise InputError(
+            f"a note array has three columns (start, end, pitch) or a fourth for velocity, not the shape {notes.shape}"
+        )
+    columns = notes.T if notes.size else np.empty((3, 0))
+    return _from_columns(dict(zip(("start", "end", "pitch", "velocity"), columns, strict=False)))
 
 
 def _from_columns(columns: Mapping[str, Any]) -> Piece:
@@ -108,6 +139,30 @@ def _from_symusic(score: Any) -> Piece:
         resolution=score.ticks_per_quarter,
         tempos=zip(tempos["time"].tolist(), tempos["mspq"].tolist(), strict=True),
         meters=[(meter.time, meter.numerator, meter.denominator) for meter in score.time_signatures],
+    )
+
+
+def _from_mido(midi: Any) -> Piece:
+    """Its messages are a file's, so they are read by the same rules."""
+    file = io.BytesIO()
+    try:
+        midi.save(file=file)
+    except Exception as error:  # mido checks few values before it packs them.
+        raise InputError(f"mido cannot write these messages ({explain(error)})") from error
+    return smf.parse(file.getvalue())
+
+
+def _from_muspy(music: Any) -> Piece:
+    check_note_count(sum(len(track.notes) for track in music.tracks))
+    parts = []
+    for track in music.tracks:
+        notes = np.array([(note.time, note.end, note.pitch, note.velocity) for note in track.notes]).reshape(-1, 4)
+        parts.append(_Part(track, notes, np.empty((0, 2))))
+    return _from_parts(
+        parts,
+        resolution=music.resolution,
+        tempos=[(tempo.time, round(60e6 / tempo.qpm) if tempo.qpm else 0) for tempo in music.tempos],
+        meters=[(meter.time, meter.numerator, meter.denominator) for meter in music.time_signatures],
     )
 
 
@@ -159,7 +214,7 @@ def _from_parts(parts: list[_Part], **time_base: Any) -> Piece:
         # These libraries check no velocity until they write a file, and no value should be lost to one.
         velocity=velocity.round().clip(0, 127),
         track=track,
-        track_names=[spelling(part.track.name) for part in parts],
+        track_names=[spelling(part.track.name or "") for part in parts],
         pedals=pedals.round().clip(0),
         **time_base,
     )
