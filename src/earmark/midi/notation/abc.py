@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from earmark.midi.events import CONTROL
 from earmark.midi.notation.layout import INSTALL, time_signatures
 from earmark.midi.piece import Piece
 
+Ticks = TypeVar("Ticks", int, Array)
+
 MAX_BYTES = 2**20
 MAX_SECONDS = 10
 
@@ -30,8 +33,9 @@ _FLAGS = ("-NGUI", "-NFER")
 _BAR_CONTROLLER = 102  # MIDI leaves it undefined.
 
 _FIELD = re.compile(r"[A-Za-z+]:(?![|:])")
-_NOT_NOTES = r'"[^"]*"|![^!\s]*!|\+[^+\s]*\+|\[[A-Za-z]:[^\]]*\]|%.*'
-_BAR_LINE = re.compile(rf"({_NOT_NOTES})|:*\[?\|[|\]:]*|::+")
+_NOT_NOTES = r'"[^"]*"|![^!|]*!|\+[^+\s]*\+|\[[A-Za-z]:[^\[\]]*\]|%.*'
+_BAR_LINE = re.compile(rf"({_NOT_NOTES})|::[|\]:]*|:?\[?\|[|\]:]*")
+_ORNAMENT = re.compile(rf"({_NOT_NOTES})|[Hh-tw]")
 _WORD = re.compile(r"[h-tw][a-z]{0,20}[h-tw]\w*")  # Two letters that are not notes or rests.
 _OTHER_FILE = re.compile(r"(?:%%|I:).{0,20}?(abc-include|ptstress)")
 _VOICE = re.compile(r"(?:^|\[)V:\s*([^\s\]]+)([^\]]*)")
@@ -51,6 +55,7 @@ def parse(data: bytes) -> Piece:
     return replace(
         piece,
         start=(piece.start - 1).clip(min=0),  # abc2midi starts every note a tick late.
+        tempos=tuple({_on_time(tick): quarter for tick, quarter in piece.tempos}.items()),
         meters=_meters(piece, lines),
         track_names=_voice_names(tune, len(piece.track_names)),
         repairs=(*notes, *piece.repairs),
@@ -70,7 +75,8 @@ def _tune(lines: list[str], repairs: Counter[str]) -> list[tuple[int, str]]:
     if (tunes := max(len(fenced), sum(line.startswith("X:") for _, line in found))) > 1:
         raise InputError(f"it holds {tunes:,} tunes; save each in a file of its own")
     tune: list[tuple[int, str]] = []
-    has_key = has_music = False
+    defined = {line[2:].strip()[:1] for _, line in found if line.startswith("U:")}
+    has_key = False
     for number, line in found:
         if other := _OTHER_FILE.search(line):
             raise InputError(f"line {number}: {other[1]} reads another file, which earmark does not allow")
@@ -81,11 +87,12 @@ def _tune(lines: list[str], repairs: Counter[str]) -> list[tuple[int, str]]:
             if not has_key:
                 repairs["took C major for a missing K: field"] = 1
                 tune.append((number, "K:C"))
-            has_key = has_music = True
+            has_key = True
+            line = _mended(line, defined, repairs)
         has_key |= line.startswith("K:")
         if not line.startswith("X:"):
             tune.append((number, line))
-    if not has_music and not any(line.startswith("K:") for _, line in tune):
+    if not has_key:
         raise InputError("not ABC: it has no K: field and no bars")
     return tune
 
@@ -98,9 +105,22 @@ def _is_prose(line: str) -> bool:
     return len(_WORD.findall(re.sub(_NOT_NOTES, " ", line))) >= (3 if "|" in line else 1)
 
 
+def _mended(line: str, defined: set[str], repairs: Counter[str]) -> str:
+    """Without what makes abc2midi lose a note or a repeat: unknown ornaments, fermatas and invisible bar lines."""
+
+    def kept(found: re.Match[str]) -> str:
+        if found[1] or found[0] in defined:
+            return found[0]
+        if found[0] != "H":
+            repairs["left out ornaments that are not defined"] += 1
+        return ""
+
+    return _ORNAMENT.sub(kept, line.replace("[|]", "|"))
+
+
 def _with_bars_marked(line: str) -> str:
     """abc2midi writes no bar lines, so a second run plays a controller before each."""
-    mark = f"[I:MIDI=control {_BAR_CONTROLLER} 0]"
+    mark = f"[I:MIDI control {_BAR_CONTROLLER} 0]"
     return _BAR_LINE.sub(lambda found: found[1] or mark + found[0], line) if _is_music(line) else line
 
 
@@ -139,9 +159,14 @@ def _bar_lines(midi: bytes) -> Array:
     return events.tick[marks[events.lane[marks] == events.lane[marks[:1]]]] if len(marks) else marks
 
 
+def _on_time(ticks: Ticks) -> Ticks:
+    """Other events are a tick late only after a rest. Note values down to triplet 256ths are multiples of 5 ticks."""
+    return ticks - (ticks % 5 == 1)
+
+
 def _meters(piece: Piece, lines: Array) -> tuple[tuple[int, int, int], ...]:
-    stated = np.array(piece.meters)
-    starts = distinct(np.concatenate([lines, stated[:, 0]]))
+    stated = np.array([(_on_time(tick), top, bottom) for tick, top, bottom in piece.meters])
+    starts = distinct(np.concatenate([_on_time(lines), stated[:, 0]]))
     signs = stated[stated[:, 0].searchsorted(starts, side="right") - 1, 1:]
     bars = np.column_stack([starts, np.diff(starts, append=max(starts[-1], piece.end.max(initial=0))), signs])
     return tuple(time_signatures(map(tuple, bars.tolist()), piece.resolution))

@@ -42,6 +42,7 @@ def parse(data: bytes) -> Piece:
             _keep_what_sounds(part)
             _pitch_drums(part, listed[part.get("id")])
             _spell_jumps(part)
+            _sound_ties(part)
         with warnings.catch_warnings(action="ignore"):
             importer: Any = MusicXMLImporter()
             importer.xmlRootToScore(root, importer.stream)
@@ -139,3 +140,10 @@ def _spell_jumps(part: Element) -> None:
                     SubElement(sign, name)
                 else:
                     SubElement(sign, "words").text = _JUMPS.get(name, "To Coda")
+
+
+def _sound_ties(part: Element) -> None:
+    """Players also hold a tie that is only drawn."""
+    for note in part.iter("note"):
+        if note.find("tie") is None:
+            note.extend([Element("tie", type=drawn.get("type", "")) for drawn in note.findall("notations/tied")])

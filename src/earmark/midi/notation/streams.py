@@ -133,6 +133,7 @@ class _Writing:
         staves = list(score.getElementsByClass(stream.Part)) or [score]
         measures = [list(staff.getElementsByClass(stream.Measure)) for staff in staves]
         self._is_barred = all(measures) and not any(staff.notes for staff in staves)
+        self._strokes_made = 0
         self._index = {id(measure): at for listed in measures for at, measure in enumerate(listed)}
         parts: dict[object, list[Any]] = {}
         for staff in staves:
@@ -187,11 +188,12 @@ class _Writing:
                     spans = [(start, start + GRACE)]
                 else:
                     spans = self._strokes(element, tick)
-                velocity = element.volume.velocity if element.hasVolumeInformation() else None
                 for head in getattr(element, "notes", [element]):
+                    if (velocity := _velocity(head, _velocity(element, loudness))) <= 0:
+                        continue
                     sound = (head.pitch.ps + shift, program) if hasattr(head, "pitch") else self._drum(head, player)
                     tie = head.tie.type if head.tie and len(spans) == 1 else ""
-                    rest = (int(sound[0] + 0.5), sound[1], velocity or loudness, track, tie)
+                    rest = (int(sound[0] + 0.5), sound[1], velocity, track, tie)
                     self.bars[at].notes += [_Note(*span, *rest) for span in spans]
             else:
                 _add_mark(self.bars[at], tick, element)
@@ -210,7 +212,8 @@ class _Writing:
             return [(tick, end)]
         flags = max(round(log2(1 / duration.typeToDuration.get(element.duration.type, 1))), 0)
         step = max(_ticks(element.duration.aggregateTupletMultiplier() / 2 ** (marks[0] + flags)), GRACE)
-        check_note_count((end - tick) // step)
+        self._strokes_made += (end - tick) // step * len(getattr(element, "notes", [element]))
+        check_note_count(self._strokes_made)
         if not pairs:
             return [(start, min(start + step, end)) for start in range(tick, end, step)]
         # The two notes alternate for the time of both, so their own halving does not shorten the strokes.
@@ -247,6 +250,11 @@ def _add_mark(written: _Bar, tick: int, mark: Any) -> None:
         signs.segno |= isinstance(mark, repeat.Segno)
         signs.coda |= isinstance(mark, repeat.Coda)
         signs.fine |= isinstance(mark, repeat.Fine)
+
+
+def _velocity(element: Any, default: int) -> int:
+    own = element.volume.velocity if element.hasVolumeInformation() else None
+    return default if own is None else own
 
 
 def _is_grace(element: Any) -> bool:
