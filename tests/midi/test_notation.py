@@ -177,6 +177,17 @@ def test_abc_says_what_it_mended():
     assert "line 3" in repairs[2]
 
 
+@pytest.mark.parametrize("voices", ["", "V:2\nZ6|"])
+def test_bars_that_end_in_rests_or_ties_keep_their_lines(voices):
+    piece = abc.parse(f"M:3/4\nL:1/4\nK:C\nV:1\nC z | D3- | D z2 | z3 | [M:2/4] A2 | B2 |]\n{voices}".encode())
+    assert piece.meters == ((0, 3, 4), (2 * 480, 3, 4), (11 * 480, 2, 4))
+
+
+def test_a_tune_on_one_long_line_is_read_whole():
+    piece = abc.parse(b"M:2/4\nL:1/4\nK:C\nG | " + b"C D | " * 900)
+    assert (len(piece.start), piece.meters) == (1801, ((0, 2, 4), (480, 2, 4)))
+
+
 def test_a_bar_split_by_a_repeat_keeps_the_bar_lines():
     piece = abc.parse(b"M:3/4\nL:1/4\nK:C\n|: C | D3 | E z :| F | G3 | [M:2/4] A2 | B2 |]")
     assert piece.meters == ((0, 3, 4), (480, 3, 4), (16 * 480, 2, 4))

@@ -8,20 +8,16 @@ from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from earmark.core.arrays import Array, distinct
+from earmark.core.arrays import distinct
 from earmark.core.errors import InputError
 from earmark.core.files import check_size, read_bytes
 from earmark.core.text import decode, spelling
-from earmark.midi import chunks, smf
-from earmark.midi.events import CONTROL
+from earmark.midi import smf
 from earmark.midi.notation.layout import INSTALL, time_signatures
 from earmark.midi.piece import Piece
-
-Ticks = TypeVar("Ticks", int, Array)
 
 MAX_BYTES = 2**20
 MAX_SECONDS = 10
@@ -30,11 +26,12 @@ MAX_SECONDS = 10
 _OPENING = ["X:1", "%%MIDI chordattack 0"]
 # Chord symbols are not notes, and a fermata would push every later note off its bar.
 _FLAGS = ("-NGUI", "-NFER")
-_BAR_CONTROLLER = 102  # MIDI leaves it undefined.
+_STAND_INS = {"z": "C", "x": "C", "-": ""}
 
 _FIELD = re.compile(r"[A-Za-z+]:(?![|:])")
 _NOT_NOTES = r'"[^"]*"|![^!|]*!|\+[^+\s]*\+|\[[A-Za-z]:[^\[\]]*\]|%.*'
-_BAR_LINE = re.compile(rf"({_NOT_NOTES})|::[|\]:]*|:?\[?\|[|\]:]*")
+# Ties (but not the range in an ending such as 1-3), rests and bar lines.
+_TO_MARK = re.compile(rf"({_NOT_NOTES})|(?<![0-9])-|-(?![0-9])|[zx]|::[|\]:]*|:?\[?\|[|\]:]*")
 _ORNAMENT = re.compile(rf"({_NOT_NOTES})|[Hh-tw]")
 _WORD = re.compile(r"[h-tw][a-z]{0,20}[h-tw]\w*")  # Two letters that are not notes or rests.
 _OTHER_FILE = re.compile(r"(?:%%|I:).{0,20}?(abc-include|ptstress)")
@@ -49,14 +46,14 @@ def parse(data: bytes) -> Piece:
     tune = _tune([line.strip() for line in re.split(r"\r\n?|\n", decode(data))], repairs)
     midi, errors = _played(tune)
     piece = smf.parse(midi)
-    lines = _bar_lines(_played([(number, _with_bars_marked(line)) for number, line in tune])[0])
+    marked = smf.parse(_played([(number, _with_bars_marked(line)) for number, line in tune])[0])
     notes = [f"{repair}: {count:,}" for repair, count in repairs.items()]
     notes += [f"played on past errors: {len(errors):,}, the first in {errors[0]}"] if errors else []
     return replace(
         piece,
         start=(piece.start - 1).clip(min=0),  # abc2midi starts every note a tick late.
         tempos=tuple({_on_time(tick): quarter for tick, quarter in piece.tempos}.items()),
-        meters=_meters(piece, lines),
+        meters=_meters(marked),
         track_names=_voice_names(tune, len(piece.track_names)),
         repairs=(*notes, *piece.repairs),
     )
@@ -115,13 +112,17 @@ def _mended(line: str, defined: set[str], repairs: Counter[str]) -> str:
             repairs["left out ornaments that are not defined"] += 1
         return ""
 
-    return _ORNAMENT.sub(kept, line.replace("[|]", "|"))
+    return _ORNAMENT.sub(kept, line.replace("[|]:|", ":|").replace("[|]", "|"))
 
 
 def _with_bars_marked(line: str) -> str:
-    """abc2midi writes no bar lines, so a second run plays a controller before each."""
-    mark = f"[I:MIDI control {_BAR_CONTROLLER} 0]"
-    return _BAR_LINE.sub(lambda found: found[1] or mark + found[0], line) if _is_music(line) else line
+    """abc2midi writes no bar lines, so a second run sets the tempo at each.
+
+    It also puts a time signature too early after a rest or a tie, so that run has neither.
+    """
+    if not _is_music(line):
+        return line
+    return _TO_MARK.sub(lambda found: found[1] or _STAND_INS.get(found[0], f"[Q:1/4=120]{found[0]}"), line)
 
 
 def _played(tune: list[tuple[int, str]]) -> tuple[bytes, list[str]]:
@@ -130,7 +131,7 @@ def _played(tune: list[tuple[int, str]]) -> tuple[bytes, list[str]]:
         text, midi = Path(folder, "tune.abc"), Path(folder, "tune.mid")
         text.write_text("\n".join([*_OPENING, *(line for _, line in tune), ""]), encoding="utf-8")
         try:
-            command = [_program(), text.name, "-o", midi.name, *_FLAGS]
+            command = [str(_program()), text.name, "-o", midi.name, *_FLAGS]
             run = subprocess.run(command, cwd=folder, capture_output=True, timeout=MAX_SECONDS, check=False)
         except subprocess.TimeoutExpired:
             raise InputError(f"too long: playing it out takes more than {MAX_SECONDS} s") from None
@@ -139,7 +140,7 @@ def _played(tune: list[tuple[int, str]]) -> tuple[bytes, list[str]]:
         errors = [f"line {numbers.get(int(at), tune[-1][0])} ({cause.strip()})" for at, cause in complaints]
         errors = list(dict.fromkeys(errors))
         if run.returncode or not midi.exists():
-            raise InputError("abc2midi cannot play it" + (f": {errors[-1]}" if errors else ""))
+            raise InputError(f"abc2midi cannot play it: {errors[-1] if errors else 'it is too long or too odd'}")
         return read_bytes(midi, smf.MAX_BYTES), errors
 
 
@@ -151,25 +152,17 @@ def _program() -> Path:
     return Path(package.origin).parent / "bin" / ("abc2midi.exe" if os.name == "nt" else "abc2midi")
 
 
-def _bar_lines(midi: bytes) -> Array:
-    """The ticks of the first voice's marks."""
-    events = chunks.unpack(midi)[0]
-    marks = events.of(CONTROL)
-    marks = marks[events.code[marks] & 0x7F == _BAR_CONTROLLER]
-    return events.tick[marks[events.lane[marks] == events.lane[marks[:1]]]] if len(marks) else marks
+def _on_time(tick: int) -> int:
+    """Tempos and meters may be a tick late too. Note values down to triplet 256ths are multiples of 5 ticks."""
+    return tick - (tick % 5 == 1)
 
 
-def _on_time(ticks: Ticks) -> Ticks:
-    """Other events are a tick late only after a rest. Note values down to triplet 256ths are multiples of 5 ticks."""
-    return ticks - (ticks % 5 == 1)
-
-
-def _meters(piece: Piece, lines: Array) -> tuple[tuple[int, int, int], ...]:
-    stated = np.array([(_on_time(tick), top, bottom) for tick, top, bottom in piece.meters])
-    starts = distinct(np.concatenate([_on_time(lines), stated[:, 0]]))
+def _meters(marked: Piece) -> tuple[tuple[int, int, int], ...]:
+    stated = np.array([(_on_time(tick), top, bottom) for tick, top, bottom in marked.meters])
+    starts = distinct(np.append([_on_time(tick) for tick, _ in marked.tempos], stated[:, 0]))
     signs = stated[stated[:, 0].searchsorted(starts, side="right") - 1, 1:]
-    bars = np.column_stack([starts, np.diff(starts, append=max(starts[-1], piece.end.max(initial=0))), signs])
-    return tuple(time_signatures(map(tuple, bars.tolist()), piece.resolution))
+    bars = np.column_stack([starts, np.diff(starts, append=max(starts[-1], marked.end.max(initial=0))), signs])
+    return tuple(time_signatures(map(tuple, bars.tolist()), marked.resolution))
 
 
 def _voice_names(tune: list[tuple[int, str]], parts: int) -> tuple[str, ...]:

@@ -86,7 +86,11 @@ def played(score: Any) -> Piece:
     placed = list(zip(accumulate((written.length for written in order), initial=0), order, strict=False))
     start, end, pitch, program, velocity, track = list(zip(*_tied(placed), strict=True)) or [()] * 6
     tempos = [(at + tick, quarter) for at, written in placed for tick, quarter in sorted(written.tempos.items())]
-    spans = [(at + tick, bar.length - tick, *sign) for at, bar in placed for tick, sign in sorted(bar.meters.items())]
+    spans = [
+        (at + tick, written.length - tick, *signature)
+        for at, written in placed
+        for tick, signature in sorted(written.meters.items())
+    ]
     piece = Piece.from_notes(
         start,
         end,
@@ -177,8 +181,8 @@ class _Writing:
                 player = element
                 is_drum = isinstance(player, instrument.UnpitchedPercussion) or player.midiChannel == _DRUM_CHANNEL
                 program = DRUMS if is_drum else program if player.midiProgram is None else player.midiProgram
-                is_written = staff.atSoundingPitch is False and player.transposition is not None
-                shift = player.transposition.semitones if is_written else 0
+                interval = player.transposition if staff.atSoundingPitch is False else None
+                shift = round(interval.semitones) if interval is not None else 0
             elif isinstance(element, dynamics.Dynamic):
                 loudness = _VELOCITIES.get(element.value, loudness)
             elif isinstance(element, note.NotRest) and not isinstance(element, harmony.Harmony):
@@ -194,7 +198,7 @@ class _Writing:
                     sound = (head.pitch.ps + shift, program) if hasattr(head, "pitch") else self._drum(head, player)
                     tie = head.tie.type if head.tie and len(spans) == 1 else ""
                     rest = (int(sound[0] + 0.5), sound[1], velocity, track, tie)
-                    self.bars[at].notes += [_Note(*span, *rest) for span in spans]
+                    self.bars[at].notes += [_Note(start, end, *rest) for start, end in spans]
             else:
                 _add_mark(self.bars[at], tick, element)
 
@@ -222,7 +226,7 @@ class _Writing:
         return [(start, start + step) for start in range(first, first + 2 * length - step, 2 * step)]
 
     def _settle(self) -> None:
-        """Give each bar the tempo and meter in force, which a jump to it restores, and tell a coda from the way to it."""
+        """Give each bar the tempo and meter that a jump to it restores, and tell the coda from the way to it."""
         quarter, signature = 500_000.0, (4, 4)
         for written in self.bars:
             written.tempos.setdefault(0, quarter)
