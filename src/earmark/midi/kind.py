@@ -22,11 +22,14 @@ if TYPE_CHECKING:
 
     from earmark.core.svg import Svg
 
+_NOTATION = (".musicxml", ".mxl", ".abc")
+
 
 class Midi(Kind):
     name = "midi"
     noun = "MIDI piece"
-    suffixes = (".mid", ".midi", ".rmi", ".kar", ".smf")
+    suffixes = (".mid", ".midi", ".rmi", ".kar", ".smf", *_NOTATION)
+    superseded = MappingProxyType(dict.fromkeys(_NOTATION, ".mid"))
     options = OPTIONS
     parts = PARTS
     inputs = INPUTS
@@ -41,12 +44,13 @@ class Midi(Kind):
                 "notes",
                 "pd",
                 "sim_chr",
+                "bar_chroma",
                 "sets",
                 "naturalness",
                 "harmony_distance",
                 "melody_distance",
             ),
-            "rhythm": ("rhythm", "notes", "dd", "sim_grv", "sets", "naturalness", "rhythm_distance"),
+            "rhythm": ("rhythm", "notes", "dd", "sim_grv", "bar_groove", "sets", "naturalness", "rhythm_distance"),
             "form": ("structure", "naturalness", "form_distance"),
             "length": ("length",),
             "drums": ("note_f1", "notei_f1", "instruments_distance"),
@@ -73,6 +77,9 @@ class Midi(Kind):
     def details(self, row: Mapping[str, str]) -> dict[str, Any]:
         parsers = controls.PARSERS | {"bars": parse_bars, "tracks": parse_tracks}
         return parsed(row, parsers) | parsed_span(row) | ({"text": row["caption"]} if "caption" in row else {})
+    def is_sure_of(self, path: str) -> bool:
+        """Scores are often kept beside the audio or charts that were made from them."""
+        return not path.lower().endswith(_NOTATION)
 
     def sign(self, settings: Settings, given: Collection[str], asked: Collection[str]) -> Iterable[str]:
         return settings.signed([GRID])
