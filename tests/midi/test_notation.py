@@ -218,7 +218,7 @@ def test_a_missing_library_is_named(monkeypatch):
 
 
 def test_a_midi_file_supersedes_its_score(tmp_path):
-    for name, source in {"x.mid": EXPORT, "x.musicxml": TRIO, "x.abc": DUET, "y.abc": DUET, "z.xml": TRIO}.items():
+    for name, source in {"x.midi": EXPORT, "x.musicxml": TRIO, "x.abc": DUET, "y.abc": DUET, "z.xml": TRIO}.items():
         shutil.copy(source, tmp_path / name)
     report = earmark.evaluate(tmp_path, only="n_notes")
     counts = {item["id"]: item["values"]["n_notes"] for item in report.items}

@@ -27,7 +27,7 @@ class Charts(Kind):
     name = noun = "chart"
     suffixes = (".tja", ".osu", ".ssc", ".sm", ".json")
     archives = MappingProxyType({".osz": ".osu"})
-    superseded = MappingProxyType({".sm": ".ssc"})
+    superseded = MappingProxyType({".sm": (".ssc",)})
     companions = ("audio",)
     group, groups = "course", COURSES
     options = OPTIONS

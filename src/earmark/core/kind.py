@@ -96,7 +96,7 @@ class Kind:
     suffixes: tuple[str, ...] = ()
     reference_suffixes: tuple[str, ...] = ()  # In order of preference, if they are not `suffixes`.
     archives: Mapping[str, str] = {}  # The extension of each archive that is read as a folder, and of its items.
-    superseded: Mapping[str, str] = {}  # Of two files that differ only in these extensions, the second is read.
+    superseded: Mapping[str, tuple[str, ...]] = {}  # A file gives way to one of its name with one of these extensions.
     companions: tuple[str, ...] = ()  # The kinds whose files, in the same folders, belong to this kind's items.
     group = "group"  # What `Item.group` is called. An option of this name picks one.
     groups: tuple[str, ...] = ()  # The usual ones, in order.

@@ -39,7 +39,11 @@ class Listing(NamedTuple):
             return self.sources
         found = [source for source in self.sources if source.suffix.lower() in (suffixes or kind.suffixes)]
         present = {(source.stem.lower(), source.suffix.lower()) for source in found if kind.superseded}
-        return [s for s in found if (s.stem.lower(), kind.superseded.get(s.suffix.lower())) not in present]
+        return [
+            source
+            for source in found
+            if present.isdisjoint((source.stem.lower(), end) for end in kind.superseded.get(source.suffix.lower(), ()))
+        ]
 
     def passed_over(self) -> str:
         """How many of a folder's files may be music in a format that no kind reads; empty if none."""

@@ -29,7 +29,7 @@ class Midi(Kind):
     name = "midi"
     noun = "MIDI piece"
     suffixes = (".mid", ".midi", ".rmi", ".kar", ".smf", *_NOTATION)
-    superseded = MappingProxyType(dict.fromkeys(_NOTATION, ".mid"))
+    superseded = MappingProxyType(dict.fromkeys(_NOTATION, suffixes[: -len(_NOTATION)]))
     options = OPTIONS
     parts = PARTS
     inputs = INPUTS
@@ -77,6 +77,7 @@ class Midi(Kind):
     def details(self, row: Mapping[str, str]) -> dict[str, Any]:
         parsers = controls.PARSERS | {"bars": parse_bars, "tracks": parse_tracks}
         return parsed(row, parsers) | parsed_span(row) | ({"text": row["caption"]} if "caption" in row else {})
+
     def is_sure_of(self, path: str) -> bool:
         """Scores are often kept beside the audio or charts that were made from them."""
         return not path.lower().endswith(_NOTATION)
