@@ -11,8 +11,10 @@ from .api.results import Agreement as Agreement
 from .api.results import Audit as Audit
 from .api.results import Comparison as Comparison
 from .api.results import Report as Report
+from .api.results import Sweep as Sweep
 from .api.scorer import Scorer as Scorer
 from .api.statistics import save_statistics as save_statistics
+from .api.sweeping import sweep as sweep
 from .audio.clip import Clip as Clip
 from .audio.controls import Controls as Controls
 from .chart.chart import Chart as Chart

@@ -9,6 +9,7 @@ from earmark.core.evidence import AuditedCorpus, Level
 from earmark.core.flaws import Cause
 from earmark.core.metric import Description
 from earmark.core.scores import Copy, ProblemJson
+from earmark.inputs.checkpoints import Step
 
 SCHEMA = 1
 
@@ -125,6 +126,12 @@ def is_at_chance(report: ReportJson) -> bool:
     return set(against_chance(report).values()) == {True}
 
 
+def failed_share(report: ReportJson) -> float:
+    """Of all the items that were asked for."""
+    failed = {failure["id"] for failure in report.get("failures", [])}
+    return len(failed) / max(len(failed | {item["id"] for item in report["items"]}), 1)
+
+
 class TestJson(TypedDict):
     metric: str
     baseline: str
@@ -147,6 +154,58 @@ class ComparisonJson(Stored):
     failures: dict[str, int]
     reference: Summary
     systems: dict[str, ReportJson]
+
+
+Trend: TypeAlias = Literal["rises", "falls", "rises, then falls", "falls, then rises", "none", "too few"]
+
+
+class StepJson(TypedDict):
+    """A step's report without its items. `size` counts them, and `copied` has the ids of those that are flagged."""
+
+    size: int
+    findings: list[str]
+    failures: list[FailureJson]
+    failed_share: float
+    copied: list[str]
+    at_chance: bool
+    length: LengthJson
+    summary: Summary
+    sets: dict[str, float | None]
+    sets_missing: dict[str, str]
+    copying: CopyCheck | None
+    by_group: dict[str, Summary]
+    problems: list[ProblemJson]
+
+
+class BestJson(TypedDict):
+    """If no step is named, `reason` says why. `passed_over` has the systems that lead but may not be named."""
+
+    step: Step | None
+    system: str | None
+    value: float | None
+    tied: list[Step]
+    trend: Trend
+    passed_over: dict[str, str]
+    reason: str
+
+
+class OnsetJson(TypedDict):
+    step: Step
+    system: str
+    cause: str
+    steps: list[Step]
+
+
+class SweepJson(Stored):
+    findings: list[str]
+    steps: list[Step]
+    best: dict[str, BestJson]
+    collapse: OnsetJson | None
+    copying: OnsetJson | None
+    curves: dict[str, list[Estimate]]
+    variety: list[float | None]
+    reference: Summary
+    systems: dict[str, StepJson]
 
 
 class Cell(TypedDict):

@@ -36,7 +36,7 @@ class SetTests(NamedTuple):
     estimates: dict[str, dict[str, Estimate]]
 
 
-class _Measured(NamedTuple):
+class Measured(NamedTuple):
     """A metric on a cut sample. `left_out` has its value without each group of songs, or is None if one has none."""
 
     value: float
@@ -48,7 +48,7 @@ class _Measured(NamedTuple):
         ci = None if self.left_out is None else Spread.of_left_out(self.left_out).interval(self.value, metric.bounds)
         return {"mean": self.value, "ci": ci, "n": self.items}
 
-    def minus(self, baseline: "_Measured") -> Test:
+    def minus(self, baseline: "Measured") -> Test:
         difference = difference_of(baseline.value, self.value)
         if self.left_out is None or baseline.left_out is None:
             return Test(difference, songs=self.songs)
@@ -61,17 +61,13 @@ def set_tests(
     """`paired` says for each later system whether its ids pair with the first's."""
     first, *later = systems
     found = SetTests({name: {} for name in later}, {name: {} for name in systems})
-    by_statistic = defaultdict(list)
-    for metric in plan.runnable:
-        if metric.scope == "set":
-            by_statistic[metric.per_item.name].append(metric)
-    for statistic, metrics in by_statistic.items():
+    for statistic, metrics in by_statistic(plan).items():
         samples = {name: sample for name, scores in systems.items() if (sample := scores.samples.get(statistic))}
-        of_vectors, measured = _is_embedding(metrics[0].per_item), {}
+        of_vectors, measured = is_embedding(metrics[0].per_item), {}
         partners = [first, *(name for name in later if paired[name])] if first in samples else []
         for name, songs in _cut_together(samples, first, partners, of_vectors).items():
-            measures = _measures(plan, metrics, systems[name], reference)
-            measured[name] = _measure(measures, samples[name], songs, of_vectors)
+            measures = measures_of(plan, metrics, systems[name], reference)
+            measured[name] = measure_cut(measures, samples[name], songs, of_vectors)
         for metric in metrics:
             values = {name: own[metric.name] for name, own in measured.items() if metric.name in own}
             for name in systems:
@@ -82,7 +78,16 @@ def set_tests(
     return found
 
 
-def _is_embedding(statistic: Step) -> bool:
+def by_statistic(plan: Plan) -> dict[str, list[Metric]]:
+    """The set metrics that can run, by the name of what they take of each item."""
+    grouped = defaultdict(list)
+    for metric in plan.runnable:
+        if metric.scope == "set":
+            grouped[metric.per_item.name].append(metric)
+    return grouped
+
+
+def is_embedding(statistic: Step) -> bool:
     return isinstance(statistic.model, Embedding) and statistic.function == statistic.model.of
 
 
@@ -111,7 +116,7 @@ def _enough_of(songs: int) -> float:
     return max(songs / 4, min(0.75 * songs, 10), min(songs, FEWEST_SONGS))
 
 
-def _measures(
+def measures_of(
     plan: Plan, metrics: Sequence[Metric], scores: Scores, reference: Scores | None
 ) -> list[tuple[Metric, Measure]]:
     """Each metric that has what it needs, as a function of one sample. What it finds of the reference is kept there."""
@@ -127,15 +132,15 @@ def _measures(
     return measures
 
 
-def _measure(
+def measure_cut(
     measures: Sequence[tuple[Metric, Measure]], sample: Sample, songs: Songs, of_vectors: bool
-) -> dict[str, _Measured]:
+) -> dict[str, Measured]:
     anywhere = any(getattr(metric.per_item.model, "passages", False) for metric, _ in measures)
     whole, measured = cut(sample, songs, of_vectors, anywhere), {}
     by_groups = defaultdict(list)
     for metric, measure in measures:
         with suppress(Undefined):
-            measured[metric.name] = _Measured(measure(whole), None, len(songs), len(whole))
+            measured[metric.name] = Measured(measure(whole), None, len(songs), len(whole))
             by_groups[_groups(metric, len(songs), len(whole))].append((metric.name, measure))
     for groups, members in by_groups.items():
         left_out = defaultdict(list)

@@ -20,6 +20,27 @@ _LEAST_SPREAD = 0.02
 """Of a metric's range. Songs that all score alike would otherwise make any difference matter."""
 
 
+def why_no_target(metric: Metric) -> str:
+    """Why no system is better for leading on it."""
+    if metric.gamed_by:
+        return "some fault improves it"
+    return "it also moves with how a file is written" if metric.is_misled else ""
+
+
+def is_clear(p: float | None, chances: int) -> bool:
+    """Whether one of so many tests finds something, by Bonferroni's rule."""
+    return p is not None and p * chances <= ALPHA
+
+
+def change(metric: Metric, test: Test, chances: int, spread: float) -> Verdict:
+    """A change over a sweep's steps, which ranks nothing. `spread` is the deviation between songs."""
+    if not test.difference or not is_clear(test.p, chances):
+        return "unclear" if is_clear(test.least_p, chances) else "too few"
+    if abs(test.difference) < _NEGLIGIBLE * max(spread, _LEAST_SPREAD * metric.extent):
+        return "negligible"
+    return "higher" if test.difference > 0 else "lower"
+
+
 @dataclass(frozen=True)
 class Judge:
     """One system against the baseline.
@@ -27,6 +48,7 @@ class Judge:
     names, at_chance: the baseline's, and then the system's.
     set_values: the baseline's tested value of each set metric.
     from_human: how far the baseline's mean lies above the reference's, for each metric that has one.
+    rivals: how many systems the second was picked from as the best, beside itself. Each p is multiplied by it.
     """
 
     plan: Plan
@@ -37,6 +59,7 @@ class Judge:
     set_values: Mapping[str, Estimate]
     from_human: Mapping[str, float]
     human_length: float | None
+    rivals: int = 1
 
     def verdicts(self) -> Iterator[TestJson]:
         for metric in self.plan.runnable:
@@ -58,11 +81,21 @@ class Judge:
                     "reason": reason,
                 }
 
+    def why_unfit(self, metric: Metric) -> str:
+        """Why the second cannot be the best of a sweep whose typical step is the first, whatever its value."""
+        if self.contest.lengths_differ and metric.family != LENGTH and self._moves_with_length(metric) is not False:
+            return "its items are of another length"
+        if self._why_unlike(metric):
+            return f"it has another mix of {self.plan.kind.group}s"
+        if self.at_chance[1] and (metric.has_partner or not self.at_chance[0]):
+            return "it is at chance"
+        return "it fails on some items" if metric.scope == "set" and self.contest.failing_share > FEW_FAILURES else ""
+
     def _verdict(self, metric: Metric, test: Test, difference: float, adjusted: float | None) -> tuple[Verdict, str]:
         if reason := self._why_unlike(metric):
             return "not comparable", reason
         if adjusted is None or adjusted > ALPHA or not difference:
-            too_few = test.least_p * max(len(self._families[metric.primary]), 1) > ALPHA
+            too_few = test.least_p * max(len(self._families[metric.primary]), 1) * self.rivals > ALPHA
             return "too few" if too_few else "unclear", ""
         if abs(difference) < _NEGLIGIBLE * self._spread(metric, test):
             return "negligible", ""
@@ -98,10 +131,8 @@ class Judge:
     def _why_unearned(self, metric: Metric, difference: float, system_wins: bool) -> str:
         """Why the winner may be ahead for a reason that no listener would credit."""
         winner, contest = self.names[system_wins], self.contest if system_wins else self.contest.reversed
-        if metric.gamed_by:
-            return "some fault improves it"
-        if metric.is_misled:
-            return "it also moves with how a file is written"
+        if reason := why_no_target(metric):
+            return reason
         if self.at_chance[system_wins] and (metric.has_partner or not all(self.at_chance)):
             return f"{winner} is at chance"
         if not self._survives_failures(metric, contest, difference if system_wins else -difference):
@@ -167,4 +198,4 @@ class Judge:
         if p is None:
             return None
         others = [value for name, value in self._families[metric.primary].items() if name != metric.name]
-        return holm([p, *others])[0]
+        return min(holm([p, *others])[0] * self.rivals, 1.0)

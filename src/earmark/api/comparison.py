@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from earmark.analysis.comparison import compare_systems
@@ -10,7 +9,9 @@ from earmark.analysis.evaluation import Evaluation
 from earmark.api.options import resolved
 from earmark.api.results import Comparison
 from earmark.core.errors import UsageError
+from earmark.core.notices import notice
 from earmark.core.saving import check_folder
+from earmark.inputs import checkpoints
 from earmark.inputs.gathering import gather
 from earmark.output.alarms import alarms
 from earmark.output.changes import describe_changes
@@ -38,9 +39,11 @@ def compare(
 
     The other arguments are as for `evaluate`.
     """
-    named = dict(systems) if isinstance(systems, Mapping) else _named(systems)
+    named = dict(systems) if isinstance(systems, Mapping) else checkpoints.named(systems)
     if len(named) < 2:
         raise UsageError("compare needs at least two systems")
+    if not isinstance(systems, Mapping) and checkpoints.are_out_of_order(list(named)):
+        notice(f"{next(iter(named))} is the baseline, as it comes first; `earmark sweep` orders checkpoints by number")
     if out is not None:
         check_folder(out)
     with resolved(options) as (given, runner):
@@ -66,15 +69,3 @@ def compare(
     if out is not None:
         result.save(out)
     return result
-
-
-def _named(folders: Sequence[str | os.PathLike[str]]) -> dict[str, Any]:
-    """Each folder under the shortest end of its path that tells it from the others."""
-    if isinstance(folders, str | os.PathLike) or not all(isinstance(folder, str | os.PathLike) for folder in folders):
-        raise UsageError("give the systems as a list of folders, or as a mapping from their names")
-    parts = [Path(os.path.abspath(folder)).parts for folder in folders]  # noqa: PTH100  A link keeps its own name.
-    for depth in range(1, max(map(len, parts), default=0) + 1):
-        if len(set(names := ["/".join(path[-depth:]) for path in parts])) == len(set(parts)):
-            numbered = [name if name not in names[:at] else f"{name} ({at + 1})" for at, name in enumerate(names)]
-            return dict(zip(numbered, folders, strict=True))
-    return {}

@@ -132,7 +132,7 @@ def _renamed(result: Any, old: str, new: str) -> Any:
     renamed = {f"by_{new}" if key == f"by_{old}" else key: value for key, value in result.items()}
     if "systems" in result:
         renamed["systems"] = {name: _renamed(report, old, new) for name, report in result["systems"].items()}
-    if old != new and result.get(f"by_{old}"):
+    if old != new and result.get(f"by_{old}") and "items" in result:
         renamed["items"] = [{new if k == old else k: value for k, value in item.items()} for item in result["items"]]
     return renamed
 

@@ -1,11 +1,12 @@
-"""The results of `evaluate`, `compare`, `audit` and `agreement`. Each imports its own views when they are used."""
+"""The results of `evaluate`, `compare`, `sweep`, `audit` and `agreement`. Each imports its views when they are used."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from earmark.analysis.documents import AgreementJson, AuditJson, ComparisonJson, ReportJson
+from earmark.analysis.documents import AgreementJson, AuditJson, ComparisonJson, ReportJson, SweepJson
 from earmark.api.document import Document
-from earmark.output import files, html, paper
+from earmark.inputs.checkpoints import Step
+from earmark.output import files, html, paper, scalars
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -15,6 +16,10 @@ class Report(Document[ReportJson]):
     """docs/evaluating.md describes its attributes."""
 
     _TYPE = ReportJson
+
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """For a logger: each mean and set value under its metric's name, and `failed_share`. Nulls are left out."""
+        return scalars.of_report(self._result, prefix)
 
     def __rich__(self) -> "RenderableType":
         from earmark.output.terminal import evaluation
@@ -36,6 +41,11 @@ class Comparison(Document[ComparisonJson]):
 
     _TYPE = ComparisonJson
 
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """Each system's `Report.scalars`, as `system/metric`."""
+        each = (scalars.of_report(report, f"{prefix}{name}/") for name, report in self._result["systems"].items())
+        return {key: value for own in each for key, value in own.items()}
+
     def __rich__(self) -> "RenderableType":
         from earmark.output.terminal_comparison import comparison
 
@@ -50,6 +60,39 @@ class Comparison(Document[ComparisonJson]):
 
     def _page(self) -> "html.Page":
         return html.of_comparison(self._result, self._draw)
+
+
+class Sweep(Document[SweepJson]):
+    """docs/sweeps.md describes its attributes."""
+
+    _TYPE = SweepJson
+
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """For a run's summary: `metric/best` and `metric/best_step`, `collapse_step` and `copying_step`."""
+        return scalars.of_sweep(self._result, prefix)
+
+    def history(self, prefix: str = "") -> dict[Step, dict[str, float]]:
+        """Each step's `Report.scalars`, in order."""
+        reports = zip(self._result["steps"], self._result["systems"].values(), strict=True)
+        return {step: scalars.of_step(report, prefix) for step, report in reports}
+
+    def __rich__(self) -> "RenderableType":
+        from earmark.output.terminal_sweep import sweep
+
+        return sweep(self._result)
+
+    def _rows(self) -> Sequence[Mapping[str, object]]:
+        from earmark.output.steps import curve_rows
+
+        return curve_rows(self._result)
+
+    def _grid(self) -> paper.Grid:
+        from earmark.output.steps import grid
+
+        return grid(self._result)
+
+    def _page(self) -> "html.Page":
+        return html.of_sweep(self._result)
 
 
 class Audit(Document[AuditJson]):

@@ -1,10 +1,12 @@
 """`earmark.Scorer`: items one at a time or in batches, for a training loop."""
 
 import pickle
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from earmark.analysis.bands import model_of
@@ -13,6 +15,7 @@ from earmark.api.plugins import load_plugins
 from earmark.core.cache import bypassed
 from earmark.core.calibration import Calibration
 from earmark.core.errors import InputError, UsageError
+from earmark.core.flaws import Cause
 from earmark.core.kind import Kind
 from earmark.core.metric import BUILT_IN, Metric
 from earmark.core.option import HUMAN, Settings, names_in
@@ -23,6 +26,7 @@ from earmark.inputs.rows import faults_in, with_keywords
 from earmark.inputs.sources import kind_of, plain
 from earmark.inputs.statistics_file import is_statistics_file
 from earmark.kinds import KINDS, load_kind, metrics
+from earmark.output.scalars import FAILED, flat
 from earmark.run.plan import Plan, make_plan, select
 from earmark.run.reading import read_job
 from earmark.run.runner import Runner
@@ -31,11 +35,27 @@ from earmark.run.settling import check_names, settle
 
 
 class Values(dict[str, float | None]):
-    """An item's values by metric. `missing` gives the reason for each that is None."""
+    """An item's values by metric. `missing` gives the reason for each None, and `flaw` how it fails outright."""
 
-    def __init__(self, values: Any = (), missing: Mapping[str, str] | None = None) -> None:
+    def __init__(self, values: Any = (), missing: Mapping[str, str] | None = None, flaw: Cause | None = None) -> None:
         super().__init__(values)
-        self.missing = dict(missing or {})
+        self.missing, self.flaw = dict(missing or {}), flaw
+
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """For a logger: the values that exist, and a `failed_share` of 0 or 1."""
+        return Batch([self]).scalars(prefix)
+
+
+class Batch(list[Values]):
+    """The values of several items."""
+
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """For a logger: each metric's mean over the items that have a value, and `failed_share`."""
+        columns = defaultdict(list)
+        for values in self:
+            for name, value in flat({**values, FAILED: values.flaw is not None}, prefix).items():
+                columns[name].append(value)
+        return {name: fmean(column) for name, column in columns.items()}
 
 
 class Scorer:
@@ -107,7 +127,7 @@ class Scorer:
         *,
         texts: Iterable[str | None] | None = None,
         controls: Iterable[Mapping[str, Any] | None] | None = None,
-    ) -> list[Values]:
+    ) -> Batch:
         """The values of each item, in order. One that cannot be read gets None throughout, with the reason."""
         if isinstance(items, str | bytes | Mapping):
             raise UsageError("batch takes a list of items; call the scorer itself for one")
@@ -117,7 +137,7 @@ class Scorer:
             raise UsageError(f"there are {len(items)} items, so refs, texts and controls need {len(items)} entries")
         with one_blas_thread(), bypassed():
             runs = groupby(map(self._job, items, *columns), key=lambda planned: id(planned[0]))
-            return [values for _, run in runs for values in _score_together(list(run))]
+            return Batch(values for _, run in runs for values in _score_together(list(run)))
 
     def _job(self, item: Any, ref: Any, text: str | None, controls: Mapping[str, Any] | None) -> tuple[Plan, Job]:
         source = Source("", "", plain(item))
@@ -162,7 +182,7 @@ def _case(plan: Plan, job: Job) -> Case:
 
 def _values(plan: Plan, case: Case) -> Values:
     scored = score_case(plan, case)
-    return Values(scored.values, scored.missing)
+    return Values(scored.values, scored.missing, scored.flaw.cause if scored.flaw else None)
 
 
 def _score_together(planned: Sequence[tuple[Plan, Job]]) -> list[Values]:
@@ -174,7 +194,7 @@ def _score_together(planned: Sequence[tuple[Plan, Job]]) -> list[Values]:
             try:
                 yield _case(plan, job._replace(id=str(place)))
             except InputError as error:
-                found[place] = Values(dict.fromkeys(plan.names), dict.fromkeys(plan.names, str(error)))
+                found[place] = Values(dict.fromkeys(plan.names), dict.fromkeys(plan.names, str(error)), "unreadable")
 
     for case in embedded(plan, readable()):
         found[int(case.job.id)] = _values(plan, case)

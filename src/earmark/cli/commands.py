@@ -35,6 +35,13 @@ def compare(options: Namespace) -> int:
     return 2 if not any(r["items"] for r in reports) else 1 if any(r["problems"] for r in reports) else 0
 
 
+def sweep(options: Namespace) -> int:
+    result = _quietly(earmark.sweep, options)
+    _deliver(result, options)
+    steps = result.systems.values()
+    return 2 if not any(step["size"] for step in steps) else 1 if any(step["problems"] for step in steps) else 0
+
+
 def calibrate(options: Namespace) -> int:
     from earmark.output import terminal
 

@@ -34,6 +34,12 @@ def build_parser() -> ArgumentParser:
     _add_output(compare)
     _add_run(compare)
 
+    sweep = add("sweep", commands.sweep, "find a run's best checkpoint, and where it collapses or copies")
+    sweep.add_argument("systems", nargs="+", metavar="CHECKPOINT", help="folders with a step in their names, or a glob")
+    _add_inputs(sweep)
+    _add_output(sweep)
+    _add_run(sweep)
+
     calibrate = add("calibrate", commands.calibrate, "fit the human range of each metric on a corpus")
     calibrate.add_argument("corpus", help="a folder of human work")
     calibrate.add_argument("--out", metavar="FILE", required=True, help="the calibration file to write")

@@ -26,7 +26,17 @@ _LEDGER = ".earmark-output"
 """Beside a result's files: the hashes that they had when earmark wrote them."""
 _RESULT_FILES = ("report.json", "items.csv", "table.md", "table.tex", "report.html")
 _SECONDS_TO_WRITE = 0.25
-_FIGURES = ("profile", "distributions", "intervals", "dose_curves", "matrix", "by_item", "by_system")
+_FIGURES = (
+    "profile",
+    "distributions",
+    "intervals",
+    "dose_curves",
+    "matrix",
+    "by_item",
+    "by_system",
+    "curves",
+    "other_curves",
+)
 
 
 def own_format(path: str | Path) -> str | None:

@@ -1,0 +1,68 @@
+"""How far each item lies from the nearest item of another song. It is 0 where two prompts get one answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from earmark.analysis.curves import Curve, curve_of_means
+from earmark.analysis.set_tests import is_embedding
+from earmark.core.arrays import Array
+from earmark.core.embedding import Embedding
+from earmark.core.scores import Scores
+from earmark.run.plan import Plan
+from earmark.stats.distances import some_rows
+
+_MOST_ITEMS = 500
+_FEWEST_METRICS = 3
+
+
+def with_vectors(plan: Plan) -> Plan:
+    """The plan with the kind's embedding, if it has none and that one needs no network."""
+    embedding = plan.settings.embedding
+    if _embedding(plan) or not isinstance(embedding, Embedding) or embedding.embed_batch:
+        return plan
+    return replace(plan, extra=(*plan.extra, embedding.step))
+
+
+def variety(plan: Plan, steps: Sequence[Scores], reference: Scores | None, paired: bool) -> tuple[Curve, float | None]:
+    """The steps' curve, and the reference's own mean."""
+    embedding, clouds = _embedding(plan), [_cloud(plan, scores, _MOST_ITEMS) for scores in steps]
+    variances = [vectors.var(axis=0) for vectors, _ in clouds if len(vectors)]
+    if len({len(variance) for variance in variances}) != 1:
+        return Curve({}), None
+    scale = np.sqrt(np.mean(variances, axis=0))
+    if embedding:
+        scale = np.maximum(scale, embedding.least_spread) if embedding.standardise else np.ones(len(scale))
+    scale[scale == 0] = 1
+    curve = curve_of_means([(_nearest(vectors, songs, scale), songs) for vectors, songs in clouds], paired)
+    if not (embedding and reference is not None and reference.samples.get(embedding.step.name)):
+        return curve, None
+    # A larger set has nearer neighbours.
+    human = _nearest(*_cloud(plan, reference, max(len(songs) for _, songs in clouds)), scale)
+    return curve, None if np.isnan(human).any() else float(human.mean())
+
+
+def _embedding(plan: Plan) -> Embedding | None:
+    return next((step.model for step in plan.steps if is_embedding(step) and isinstance(step.model, Embedding)), None)
+
+
+def _cloud(plan: Plan, scores: Scores, most: int) -> tuple[Array, Sequence[str]]:
+    """Some items as a vector each, with their songs. Without an embedding, an item is its own descriptive values."""
+    if embedding := _embedding(plan):
+        sample = scores.samples[embedding.step.name]
+        sample = sample.subset(some_rows(len(sample), most).tolist())
+        return np.array([np.atleast_2d(rows).mean(axis=0, dtype=float) for rows in sample]), sample.songs
+    own = [scores.names.index(m.name) for m in plan.runnable if m.scope == "item" and not m.direction]
+    whole = np.flatnonzero(~np.isnan(scores.values[:, own]).any(axis=1) & (len(own) >= _FEWEST_METRICS))
+    some = scores.rows(whole[some_rows(len(whole), most)].tolist())
+    return some.values[:, own], some.songs
+
+
+def _nearest(vectors: Array, songs: Sequence[str], scale: Array) -> Array:
+    if len(set(songs)) < 2:
+        return np.full(len(songs), np.nan)
+    points, song = (vectors - vectors[0]) / scale, np.unique(songs, return_inverse=True)[1]
+    squares = (points**2).sum(axis=1)
+    distances = squares[:, None] + squares - 2 * points @ points.T
+    return np.sqrt(np.where(song[:, None] == song, np.inf, distances).min(axis=1).clip(min=0))
