@@ -85,7 +85,7 @@ def set_curves(
     memo: Memo,
 ) -> dict[str, Curve]:
     """The set metrics, on samples of one size. Each step comes with its digest. `failing` steps set no size."""
-    curves = {}
+    curves: dict[str, Curve] = {}
     for statistic, metrics in by_statistic(plan).items():
         samples = {at: sample for at, (scores, _) in enumerate(steps) if (sample := scores.samples.get(statistic))}
         of_vectors = is_embedding(metrics[0].per_item)

@@ -33,7 +33,7 @@ class Memo:
         # earmark cannot see what a user's function reads, so only its author can vouch for it, with a version.
         if any(version is None for _, version in versions):
             return cls(None, True)
-        described = [plan.signature, plan.unavailable, plan.settings, versions, _SOURCE, np.__version__]
+        described: list[object] = [plan.signature, plan.unavailable, plan.settings, versions, _SOURCE, np.__version__]
         described += [[metric.describe() for metric in plan.metrics], [metric.bounds for metric in plan.metrics]]
         return cls(_hash([described, reference is not None and digest_of(reference)]), evaluation.runner.fresh)
 

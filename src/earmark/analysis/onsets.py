@@ -63,7 +63,7 @@ def variety_lost(
     # Wild early steps vary more than music does, so a fall counts only below the reference.
     below = {at: point.value / human if human else 0.0 for at, point in variety.points.items()}
     dented = {at for at in _falls(variety, _VARIETY_DENTED, adjusted=False) if below[at] < _VARIETY_DENTED}
-    found = {}
+    found: dict[int, str] = {}
     for name, curve in sets.items():
         if name == "sample_diversity":  # It also falls as a model learns to follow its prompts, but not so far.
             alike = [at for at in _falls(curve, _DIVERSITY_LEFT) if curve.points[at].value < _SAMPLES_ALIKE]

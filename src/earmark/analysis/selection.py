@@ -73,7 +73,7 @@ class Selection:
             if not fit:
                 break
             leader, *rivals = fit
-            if reason := rivals and self._why_alike(metric, curve, fit):
+            if rivals and (reason := self._why_alike(metric, curve, fit)):
                 return none | self._standing(metric, curve, leader, fit, unfit) | {"reason": reason}
             tests = {at: self._duel(at, leader).get(metric.name) for at in curve.points if at != leader}
             beaten = {at for at, test in tests.items() if test and test["verdict"] == "better"}

@@ -35,12 +35,15 @@ def variety(plan: Plan, steps: Sequence[Scores], reference: Scores | None, paire
     if embedding:
         scale = np.maximum(scale, embedding.least_spread) if embedding.standardise else np.ones(len(scale))
     scale[scale == 0] = 1
-    curve = curve_of_means([(_nearest(vectors, songs, scale), songs) for vectors, songs in clouds], paired)
+    distances = [(_nearest(vectors, songs, scale), songs) for vectors, songs in clouds]
+    # A few odd items lie far from all others, and would hide what happens to the rest.
+    furthest = max((np.median(own) for own, _ in distances if np.isfinite(own).any()), default=0) or np.inf
+    curve = curve_of_means([(np.minimum(own, furthest), songs) for own, songs in distances], paired)
     if not (embedding and reference is not None and reference.samples.get(embedding.step.name)):
         return curve, None
     # A larger set has nearer neighbours.
     human = _nearest(*_cloud(plan, reference, max(len(songs) for _, songs in clouds)), scale)
-    return curve, None if np.isnan(human).any() else float(human.mean())
+    return curve, None if np.isnan(human).any() else float(np.minimum(human, furthest).mean())
 
 
 def _embedding(plan: Plan) -> Embedding | None:
