@@ -14,7 +14,7 @@ from earmark.analysis.evaluation import Evaluation
 from earmark.core import cache
 from earmark.core.scores import Scores
 from earmark.inputs.folders import walk
-from earmark.run.journal import _SOURCE
+from earmark.run.journal import SOURCE_FILES
 
 Plain = TypeVar("Plain")
 
@@ -33,7 +33,14 @@ class Memo:
         # earmark cannot see what a user's function reads, so only its author can vouch for it, with a version.
         if any(version is None for _, version in versions):
             return cls(None, True)
-        described: list[object] = [plan.signature, plan.unavailable, plan.settings, versions, _SOURCE, np.__version__]
+        described: list[object] = [
+            plan.signature,
+            plan.unavailable,
+            plan.settings,
+            versions,
+            SOURCE_FILES,
+            np.__version__,
+        ]
         described += [[metric.describe() for metric in plan.metrics], [metric.bounds for metric in plan.metrics]]
         return cls(_hash([described, reference is not None and digest_of(reference)]), evaluation.runner.fresh)
 

@@ -24,7 +24,7 @@ class Shelf:
     """Arrays in a temporary file, so that memory does not grow with the number of items."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(max_size=2**23)  # noqa: SIM115  It lives as long as the shelf.
+        self._file = tempfile.SpooledTemporaryFile(max_size=2**21)  # noqa: SIM115  It lives as long as the shelf.
         weakref.finalize(self, self._file.close)
 
     def put(self, array: Array) -> Stored:

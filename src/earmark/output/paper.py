@@ -120,7 +120,7 @@ def _of_systems(
     has_chance = any("chance" in entry for report in systems.values() for entry in report["summary"].values())
     for name, declared in sorted(first["metrics"].items(), key=lambda entry: not entry[1].get("primary")):
         entries = {system: shown(report, name, tested.get(system)) for system, report in systems.items()}
-        cells = [_cell(e, len(systems[s]["items"]), verdicts.get((name, s), "")) for s, e in entries.items()]
+        cells = [estimate_cell(e, len(systems[s]["items"]), verdicts.get((name, s), "")) for s, e in entries.items()]
         if set(cells) != {NOTHING}:
             human = [number(reference[name]["mean"]) if name in reference else ""] if reference else []
             chances = [entry["chance"] for entry in entries.values() if "chance" in entry]
@@ -138,7 +138,7 @@ def _size(report: ReportJson) -> str:
     return f"n={items:,}" + (f" in {counted(songs, 'song')}" if songs < items else "")
 
 
-def _cell(entry: Estimate, items: int, verdict: str) -> str:
+def estimate_cell(entry: Estimate, items: int, verdict: str) -> str:
     text = number(entry["mean"]) + (f" [{', '.join(map(number, entry['ci']))}]" if entry["ci"] else "")
     text += f" n={entry['n']:,}" if 0 < entry.get("n", 0) < items else ""
     return f"{text} {VERDICT_MARKS[verdict]}" if verdict in VERDICT_MARKS else text

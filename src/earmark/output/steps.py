@@ -7,7 +7,7 @@ from itertools import groupby
 from earmark.analysis.documents import OnsetJson, SweepJson
 from earmark.analysis.selection import ALIKE
 from earmark.inputs.checkpoints import Step
-from earmark.output.paper import Grid, _cell
+from earmark.output.paper import Grid, estimate_cell
 from earmark.output.wording import counted, legend, marks, some
 
 
@@ -110,7 +110,7 @@ def grid(sweep: SweepJson) -> Grid:
         for name, found in best.items():
             is_level = found["step"] is not None and step in found["tied"]
             mark = " ▲" if step == found["step"] else " ◆" if is_level else ""
-            rows[system].append(_cell(sweep["curves"][name][at], report["size"], "") + mark)
+            rows[system].append(estimate_cell(sweep["curves"][name][at], report["size"], "") + mark)
     notes = [
         f"Means with 95% intervals over songs. {legend(metrics[name] for name in best)}.",
         "▲ the best step; ◆ cannot be told from it, at p of 0.05, adjusted across steps and metrics.",

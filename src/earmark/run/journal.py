@@ -29,7 +29,7 @@ from earmark.run.score import Audited, Outcome, Scored
 
 KEPT_DAYS = 30
 # Taken once, since code that is edited later is not the code that runs.
-_SOURCE = sorted(
+SOURCE_FILES = sorted(
     (file, file.stat().st_size, file.stat().st_mtime_ns) for file in Path(__file__).parents[1].rglob("*.py")
 )
 _HEADER = struct.Struct("<8s16s16sII")  # The mark, hashes of the job's name and of its content, size and checksum.
@@ -58,7 +58,7 @@ class Journal:
 
     def __init__(self, described: object, first: Job, fresh: bool) -> None:
         root = Path(first.source.value).parents[first.source.stem.count("/")] if first.source.suffix else ""
-        name = hashlib.sha256(ascii([described, np.__version__, _SOURCE, root]).encode()).hexdigest()[:32]
+        name = hashlib.sha256(ascii([described, np.__version__, SOURCE_FILES, root]).encode()).hexdigest()[:32]
         self._folder, self._fresh = cache_folder() / "runs" / name, fresh
         self._entries: dict[bytes, _Entry] = {}
         self._earlier: list[Path] = []

@@ -4,7 +4,7 @@ from earmark.analysis.documents import SweepJson
 from earmark.core.svg import BLUE, GREEN, MUTED, ORANGE, PAPER, RED, Scale, Svg, shortened
 from earmark.output.html.columns import by_family
 from earmark.output.html.pages import Figure, Page
-from earmark.output.html.plots import _titled
+from earmark.output.html.plots import titled
 from earmark.output.steps import ranges
 from earmark.output.wording import number, span
 
@@ -24,7 +24,7 @@ def of_sweep(sweep: SweepJson) -> Page:
 
 def _curve(sweep: SweepJson, name: str) -> Svg:
     """The steps are evenly spaced, as they are in the test of a trend."""
-    svg, steps, curve = _titled(name, sweep["metrics"][name], _BASE + 20, _WIDTH), sweep["steps"], sweep["curves"][name]
+    svg, steps, curve = titled(name, sweep["metrics"][name], _BASE + 20, _WIDTH), sweep["steps"], sweep["curves"][name]
     reference = sweep["reference"].get(name) if sweep["metrics"][name]["direction"] != "zero" else None
     human = reference["mean"] if reference else None
     x = Scale(-0.5, len(steps) - 0.5, _LEFT, _WIDTH)

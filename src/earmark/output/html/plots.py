@@ -21,7 +21,7 @@ _EFFECTS = {"detects": GREEN, "rewards": RED, "rises": BLUE, "falls": BLUE}
 _VERDICTS = {"supported": GREEN, "contradicted": RED}
 
 
-def _titled(name: str, declared: Description, height: float, width: float = _WIDTH) -> Svg:
+def titled(name: str, declared: Description, height: float, width: float = _WIDTH) -> Svg:
     svg, label = Svg(width, height, name), shortened(name, 28) + marks(declared)
     svg.text(0, 12, label, INK, 11.5, font_weight=700)
     if len(label) + len(declared["unit"]) < 30:
@@ -32,7 +32,7 @@ def _titled(name: str, declared: Description, height: float, width: float = _WID
 def distribution(series: Sequence[tuple[Column, str]]) -> Svg:
     """One metric in each run's colour: a dot for each of a few items, or else histograms of shares."""
     first = series[0][0]
-    svg = _titled(first.name, first.declared, _BASE + 20)
+    svg = titled(first.name, first.declared, _BASE + 20)
     ends = [end for column, _ in series for end in column.extent] + [*(first.human or ())]
     if max(ends) == min(ends) and all(np.nanmin(c.values) == np.nanmax(c.values) for c, _ in series):
         svg.rect(8, _TOP, _WIDTH - 8, _BASE, BAND if first.human else RULE, rx=4, fill_opacity=0.4)
@@ -78,7 +78,7 @@ def intervals(
 ) -> Svg:
     """For each (system, colour, estimate), the mean and its interval, over the reference's."""
     base, width = 26 + 16 * len(rows), 250
-    svg = _titled(name, declared, base + 20, width)
+    svg = titled(name, declared, base + 20, width)
     estimates = [estimate for _, _, estimate in rows] + ([reference] if reference else [])
     ends = [end for estimate in estimates for end in (estimate.get("mean"), *(estimate.get("ci") or ()))]
     left = 12 + 5.2 * max(len(shortened(system, 20)) for system, _, _ in rows)
@@ -101,7 +101,7 @@ def intervals(
 def scatter(found: CorrelationJson, declared: Description, rated: Sequence[tuple[RatedJson, str]]) -> Svg:
     """The listeners' scores against a metric's values, for items or systems with their colours."""
     base, width = 170, 250
-    svg = _titled(found["metric"], declared, base + 20, width)
+    svg = titled(found["metric"], declared, base + 20, width)
     svg.text(0, 27, shortened(found["question"], 22), MUTED, 10.5)
     svg.text(width, 27, f"rho {with_interval(found['rho'], found['ci'])}", INK, 10.5, "end")
     points = [(own["values"][found["metric"]], own["ratings"][found["question"]], colour) for own, colour in rated]
@@ -117,7 +117,7 @@ def scatter(found: CorrelationJson, declared: Description, rated: Sequence[tuple
 
 def dose_curve(test: Cell, audit: AuditJson) -> Svg:
     base, colour = 122, _VERDICTS.get(verdict := test["verdict"] or "", ORANGE)
-    svg = _titled(test["metric"], audit["metrics"][test["metric"]], base + 20)
+    svg = titled(test["metric"], audit["metrics"][test["metric"]], base + 20)
     svg.text(0, 27, f"under {shortened(test['corruption'], 18)}", MUTED, 10.5)
     svg.text(_WIDTH, 27, verdict, colour, 10.5, "end", font_weight=700)
     doses = ["none", *audit["corruptions"][test["corruption"]]["doses"]]
