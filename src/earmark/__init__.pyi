@@ -19,6 +19,7 @@ from .chart.chart import Chart as Chart
 from .chart.timing_map import TimingMap as TimingMap
 from .core.calibration import Calibration as Calibration
 from .core.errors import EarmarkError as EarmarkError
+from .core.errors import Inapplicable as Inapplicable
 from .core.errors import InputError as InputError
 from .core.errors import Undefined as Undefined
 from .core.errors import UsageError as UsageError

@@ -69,10 +69,11 @@ def judge(design: Design, variants: Variants, name: str, calibration: str | None
     reasons = {
         m.name: why for item in items for m in plan.metrics if (why := item.reasons.get(m.per_item.name))
     } | reasons
+    left_out = plan.left_out(set.intersection(*(item.inapplicable for item in items)))
     not_audited = {
         metric.name: plan.unavailable.get(metric.name) or reasons.get(metric.name, "it has no value on this corpus")
         for metric in plan.metrics
-        if metric.name not in covered
+        if metric.name not in covered and metric.name not in left_out
     }
     if not covered:
         raise UsageError(f"no chosen metric has a value on this corpus ({': '.join(min(not_audited.items()))})")

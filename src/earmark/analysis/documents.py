@@ -24,6 +24,12 @@ class Placing(TypedDict):
     score: float
 
 
+class ViolationJson(TypedDict):
+    rule: str
+    time: float
+    detail: str
+
+
 class ItemJson(TypedDict):
     id: str
     song: NotRequired[str]
@@ -32,6 +38,7 @@ class ItemJson(TypedDict):
     group: NotRequired[str]
     notes: NotRequired[list[str]]
     flaw: NotRequired[Cause]
+    violations: NotRequired[list[ViolationJson]]
     values: dict[str, float | None]
     missing: dict[str, str]
     bands: NotRequired[dict[str, Placing]]

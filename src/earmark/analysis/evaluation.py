@@ -86,8 +86,14 @@ class Evaluation:
         return with_ranges(self.reference, self._bounds) if self.reference else {}
 
     def score(self, systems: Sequence[Gathered]) -> list[System]:
+        """This also drops from the plan the metrics that apply to no item of any system."""
         kind, jobs, scored = self.plan.kind, [system.jobs for system in systems], []
         tables = score_each(self.plan, jobs, self.runner)
+        inapplicable = [scores.inapplicable for scores in tables if scores] or [frozenset()]
+        if dropped := self.plan.left_out(frozenset.intersection(*inapplicable)):
+            self.plan = replace(self.plan, metrics=tuple(m for m in self.plan.metrics if m.name not in dropped))
+            self.reference = None if self.reference is None else self.reference.without(dropped)
+            tables = [scores.without(dropped) for scores in tables]
         by_chance = chances(self.plan, list(zip(jobs, tables, strict=True)), self.runner)
         for system, scores, found in zip(systems, tables, by_chance, strict=True):
             if not scores and not scores.problems:
@@ -189,6 +195,10 @@ class Evaluation:
                 item["notes"] = list(scores.notes[row])
             if flaw := scores.flaws[row]:
                 item["flaw"] = flaw.cause
+            if key.id in scores.violations:
+                item["violations"] = [
+                    {"rule": v.rule, "time": v.time, "detail": v.detail} for v in scores.violations[key.id]
+                ]
             if distances is not None:
                 placed = zip(scores.names, distances[row].tolist(), strict=True)
                 item["bands"] = {name: {"distance": d, "score": band_score(d)} for name, d in placed if d == d}

@@ -162,6 +162,8 @@ def _case(plan: Plan, job: Job) -> Case:
 
 def _values(plan: Plan, case: Case) -> Values:
     scored = score_case(plan, case)
+    for name in plan.left_out(scored.inapplicable) if scored.inapplicable else ():
+        del scored.values[name], scored.missing[name]
     return Values(scored.values, scored.missing)
 
 

@@ -33,6 +33,7 @@ def metric(
     statistic: Callable[..., Array] | Embedding | None = None,
     each: Callable[..., Iterable[float]] | None = None,
     details: Callable[..., dict[str, float]] | None = None,
+    violations: Callable[..., Iterable[tuple[float, str, str]]] | None = None,
     model: Model | None = None,
     needs: tuple[str, ...] = (),
     seconds: float | None = None,
@@ -59,6 +60,7 @@ def metric(
     statistic: makes it a set metric. This function or embedding gives an array for each item; the metric
         then takes the `Sample` of those arrays, and optionally the reference's.
     each, details: for a set metric, its value for each item and its parts by name, from the same arguments.
+    violations: from the same arguments, the second, the rule and a few words for each fault behind its value.
     model: makes its weights ready before a run, and returns their label for the signature. It may be an embedding.
     needs: what else a run must be given for it: inputs that it reads from the item, or "sets" for several items.
     seconds: a rough time for one item, which decides whether workers are worth starting.
@@ -110,6 +112,7 @@ def metric(
             statistic=None if per_item is None else step_of(per_item, named, taken),
             each=each,
             details=details,
+            violations=violations,
             needs=needs,
             seconds=(0.0 if version == BUILT_IN else 0.02) if seconds is None else seconds,
             on_request=on_request,

@@ -21,6 +21,10 @@ class Unavailable(Undefined):
     """A value cannot be had on this machine for now, as without weights. The message says how to get it."""
 
 
+class Inapplicable(Undefined):
+    """A metric is for another sort of item. If that holds for every item, a run leaves it out unless it is named."""
+
+
 def explain(error: BaseException) -> str:
     """One line on what went wrong, for any exception."""
     if isinstance(error, EarmarkError):

@@ -98,6 +98,7 @@ class Metric(Step):
     statistic: Step | None
     each: Callable[..., Iterable[float]] | None
     details: Callable[..., dict[str, float]] | None
+    violations: Callable[..., Iterable[tuple[float, str, str]]] | None
     needs: tuple[str, ...]
     seconds: float
     catches: tuple[str, ...]

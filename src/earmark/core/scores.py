@@ -1,7 +1,7 @@
 """The one table of a run's results. Every summary and test groups its rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypedDict
 
@@ -53,6 +53,14 @@ class Failure(NamedTuple):
     cause: Cause
 
 
+class Violation(NamedTuple):
+    """A rule that an item breaks, with the second at which it does, and what is wrong there in a few words."""
+
+    time: float
+    rule: str
+    detail: str = ""
+
+
 class Copy(TypedDict):
     """The training item that an item most resembles, and where in seconds."""
 
@@ -72,6 +80,8 @@ class Scores:
 
     values: NaN where there is none; `reasons` then has the cause, by row and name.
     lengths, flaws: each item's length, or NaN; and how it fails outright, or None.
+    violations: by item id, the rules that it breaks, in order of time.
+    inapplicable: the metrics and statistics that apply to none of the items.
     whole: the metrics whose values are whole numbers.
     samples: the arrays that set metrics take, by the name of their statistic.
     """
@@ -87,6 +97,8 @@ class Scores:
     samples: Mapping[str, Sample] = field(default_factory=dict)
     problems: Sequence[Problem] = ()
     failures: Sequence[Failure] = ()
+    violations: Mapping[str, Sequence[Violation]] = field(default_factory=dict)
+    inapplicable: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -106,6 +118,11 @@ class Scores:
         kept = list(indices)
         listed = {name: [getattr(self, name)[row] for row in kept] for name in ("keys", "reasons", "notes", "flaws")}
         return replace(self, values=self.values[kept], lengths=self.lengths[kept], **listed)  # type: ignore[arg-type]
+
+    def without(self, names: Collection[str]) -> "Scores":
+        kept = [column for column, name in enumerate(self.names) if name not in names]
+        reasons = [{name: why for name, why in row.items() if name not in names} for row in self.reasons]
+        return replace(self, names=[self.names[at] for at in kept], values=self.values[:, kept], reasons=reasons)
 
     def grouped(self, order: Sequence[str], otherwise: str) -> dict[str, list[int]]:
         """The rows of each group: those in `order` first, and then the others by name."""

@@ -1,7 +1,7 @@
 """The outcomes of a run, gathered in an order that does not depend on how it ran."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.core.flaws import Flaw
 from earmark.core.sample import Sample, Shelf, Stored
-from earmark.core.scores import Failure, Key, Problem, Scores
+from earmark.core.scores import Failure, Key, Problem, Scores, Violation
 from earmark.inputs.jobs import Job
 from earmark.run.plan import Plan
 from earmark.run.runner import Runner
@@ -48,6 +48,8 @@ class _Table:
         self._fractional: set[str] = set()
         self._shelved: defaultdict[str, list[tuple[str, str, Stored]]] = defaultdict(list)
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)
+        self._violations: dict[str, list[Violation]] = {}
+        self._inapplicable: Counter[str] = Counter()
 
     def add(self, job: Job, outcome: Outcome) -> None:
         self._problems += outcome.problems
@@ -57,6 +59,9 @@ class _Table:
             key, values = job.key(scored.group), list(scored.values.values())
             self._rows.append((key, values, scored.missing, scored.notes, scored.length, scored.flaw))
             self._fractional.update(name for name, value in scored.values.items() if type(value) is float)
+            self._inapplicable.update(scored.inapplicable)
+            if scored.violations:
+                self._violations[key.id] = list(map(Violation._make, scored.violations))
             for name, array in scored.arrays.items():
                 self._shelved[name].append((key.id, key.song, self._shelf.put(array)))
             for name, reason in scored.left_out.items():
@@ -81,6 +86,8 @@ class _Table:
             },
             problems=self._problems,
             failures=sorted(self._failures),
+            violations=self._violations,
+            inapplicable=frozenset(name for name, count in self._inapplicable.items() if count == len(rows)),
         )
 
 

@@ -41,6 +41,7 @@ class Plan:
     """
     unavailable: the reason for each metric that will be null throughout.
     recipes: for each statistic, the settings and weights that it is made with.
+    named: the metrics that were asked for outright.
     extra: further arrays to keep of each item, for a calibration or the copy check.
     """
 
@@ -50,6 +51,7 @@ class Plan:
     unavailable: dict[str, str]
     signature: str
     recipes: dict[str, str]
+    named: frozenset[str] = frozenset()
     extra: tuple[Step, ...] = ()
 
     @cached_property
@@ -69,6 +71,11 @@ class Plan:
     @cached_property
     def value_calls(self) -> list[Call]:
         return [self._call(step) for step in self.steps if isinstance(step, Metric)]
+
+    @cached_property
+    def violation_calls(self) -> list[Call]:
+        listing = [replace(metric, function=metric.violations) for metric in self.runnable if metric.violations]
+        return [self._call(step) for step in listing]
 
     @cached_property
     def array_calls(self) -> list[Call]:
@@ -110,6 +117,11 @@ class Plan:
         """Whether the kind's model of human work is yet to be fitted on the reference."""
         return any(HUMAN in metric.options for metric in self.runnable) and self.settings.human is None
 
+    def left_out(self, inapplicable: Collection[str]) -> set[str]:
+        """The metrics to drop, given the steps that apply to no item. If none would remain, their nulls say why."""
+        dropped = {m.name for m in self.metrics if m.per_item.name in inapplicable and m.name not in self.named}
+        return dropped if len(dropped) < len(self.metrics) else set()
+
     def for_reference_set(self, with_values: bool = False) -> "Plan":
         """The plan that takes from a reference's items what the set metrics need, and perhaps their own values."""
         own = [m for m in self.runnable if with_values and m.scope == "item" and not requirements(m)]
@@ -144,6 +156,7 @@ def make_plan(
     reasons[REFERENCE_SET] = "the reference holds only controls"
     metrics: list[Metric] = []
     unavailable: dict[str, str] = {}
+    asked = {name.lower() for name in names_in(only or ())}
     replaced = {metric.family for metric in chosen if EMBEDDING in metric.options}
     for metric in chosen:
         needs = [*requirements(metric), *(o.name for o in metric.options if o in (CALIBRATION, EMBEDDING))]
@@ -151,7 +164,6 @@ def make_plan(
         lacking = [need for need in needs if need not in given and not (own and need == EMBEDDING.name)]
         # A chosen embedding takes the place of those that some set measures always use, unless they are named.
         displaced = settings.embedding and metric.needs_reference_set and metric.statistic and metric.statistic.model
-        asked = {name.lower() for name in names_in(only or ())}
         if displaced and metric.name not in asked and (metric.family not in asked or metric.family in replaced):
             continue
         controls = [entry.name for entry in metric.per_item.inputs if entry.optional]
@@ -187,6 +199,7 @@ def make_plan(
         unavailable,
         "|".join(signature),
         recipes,
+        frozenset(metric.name for metric in metrics if metric.name.lower() in asked),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.core.arrays import Array
-from earmark.core.errors import InputError, Unavailable, Undefined, explain
+from earmark.core.errors import Inapplicable, InputError, Unavailable, Undefined, explain
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
 from earmark.core.kind import Supplied
@@ -19,6 +19,7 @@ from earmark.inputs.jobs import Job
 from earmark.run.plan import Call, Plan
 
 _LARGEST = 1e75
+MOST_VIOLATIONS = 50
 
 
 @dataclass(slots=True)
@@ -33,6 +34,8 @@ class Scored:
     left_out: dict[str, str] = field(default_factory=dict)
     length: float | None = None
     flaw: Flaw | None = None
+    violations: list[tuple[float, str, str]] = field(default_factory=list)
+    inapplicable: set[str] = field(default_factory=set)
 
 
 @dataclass(slots=True)
@@ -53,6 +56,7 @@ class Audited:
     excluded: Counter[tuple[str, str]] = field(default_factory=Counter)
     crashed: set[str] = field(default_factory=set)
     evaluations: int = 0
+    inapplicable: set[str] = field(default_factory=set)
 
 
 @dataclass(slots=True)
@@ -87,7 +91,7 @@ def embedded(plan: Plan, cases: Iterable[Case]) -> Iterable[Case]:
 
 def score_cases(plan: Plan, cases: Iterable[Case]) -> None:
     for case in embedded(plan, cases):
-        scored = score_case(plan, case)
+        scored = score_case(plan, case, lists_violations=True)
         try:
             if not case.refusal:
                 scored.length = plan.kind.length(case.item)
@@ -99,7 +103,7 @@ def score_cases(plan: Plan, cases: Iterable[Case]) -> None:
         case.outcome.results.append(scored)
 
 
-def score_case(plan: Plan, case: Case) -> Scored:
+def score_case(plan: Plan, case: Case, lists_violations: bool = False) -> Scored:
     item, inputs = case.item, case.inputs
     partners = dict.fromkeys(given for given in inputs.values() if isinstance(given, Item))
     notes = [*item.repairs, *(f"in the reference: {repair}" for partner in partners for repair in partner.repairs)]
@@ -116,12 +120,28 @@ def score_case(plan: Plan, case: Case) -> Scored:
             except (Exception, SystemExit) as error:  # A fault in one metric costs only that value.
                 why[name] = reason_for(name, error)
                 case.outcome.provenance.lasting &= not isinstance(error, Unavailable)
-                if not isinstance(error, Undefined):
+                if isinstance(error, Inapplicable):
+                    scored.inapplicable.add(name)
+                elif not isinstance(error, Undefined):
                     case.report(why[name])
 
     attempt(plan.value_calls, as_number, scored.values, scored.missing)
     attempt(plan.array_calls, np.asarray, scored.arrays, scored.left_out)
+    if lists_violations:
+        listed: dict[str, list[tuple[float, str, str]]] = {}
+        attempt([call for call in plan.violation_calls if call.name not in scored.missing], _earliest, listed, {})
+        scored.violations = sorted({violation for own in listed.values() for violation in own})
     return scored
+
+
+def _earliest(violations: Iterable[tuple[float, str, str]]) -> list[tuple[float, str, str]]:
+    """The first few of each rule, so that a frequent fault neither hides a rare one nor swells the report."""
+    counts: Counter[str] = Counter()
+    kept = []
+    for time, rule, detail in sorted(violations):
+        counts[rule] += 1
+        kept += [(round(float(time), 3), str(rule), str(detail))] * (counts[rule] <= MOST_VIOLATIONS)
+    return kept
 
 
 def _given(value: Any) -> Any:

@@ -101,6 +101,7 @@ def _audit_from(start: Item, human: Item, design: Design, whole: Plan, case: Cas
         counts[row] += ~np.isnan(values)
         audited.arrays = {(row, name): array for name, array in scored.arrays.items()} | audited.arrays
         audited.reasons |= {} if row else scored.missing | scored.left_out
+        audited.inapplicable |= set() if row else scored.inapplicable
         tally.evaluations += 1
     with np.errstate(invalid="ignore"):
         audited.values[:, [whole.names.index(name) for name in plan.names]] = sums / counts
