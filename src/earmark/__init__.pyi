@@ -7,6 +7,7 @@ from .api.auditing import audit as audit
 from .api.calibration import calibrate as calibrate
 from .api.comparison import compare as compare
 from .api.evaluation import evaluate as evaluate
+from .api.indexing import save_index as save_index
 from .api.results import Agreement as Agreement
 from .api.results import Audit as Audit
 from .api.results import Comparison as Comparison

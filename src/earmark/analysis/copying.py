@@ -4,11 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from earmark.analysis.documents import CopyCheck
-from earmark.core.errors import Undefined, UsageError
-from earmark.core.kind import CopyIndex
+from earmark.core.copying import Copy
+from earmark.core.errors import UsageError
+from earmark.core.kind import Kind
 from earmark.core.metric import Step
-from earmark.core.scores import Copy, Problem, Scores
-from earmark.inputs.gathering import gather
+from earmark.core.option import Settings
+from earmark.core.scores import Problem, Scores
+from earmark.inputs import index_file
+from earmark.inputs.gathering import Gathered, gather
+from earmark.inputs.index_file import Indexed
 from earmark.run.collecting import score_all
 from earmark.run.plan import Plan
 from earmark.run.runner import Runner
@@ -16,49 +20,46 @@ from earmark.run.runner import Runner
 
 @dataclass
 class TrainingSet:
-    """An index of the training items' fingerprints; or the `reason` that there can be none."""
+    """An index of the training items' fingerprints."""
 
+    indexed: Indexed
+    fingerprint: Step
     problems: list[Problem]
-    reason: str = ""
-    fingerprint: Step | None = None
-    index: CopyIndex | None = None
-    size: int = 0
-    labels: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, plan: Plan, train: Any, runner: Runner) -> "TrainingSet":
-        (corpus,), (step, make_index) = gather([train], kind=plan.kind.name), plan.kind.copying()
-        try:
-            labels: tuple[str, ...] = (step.model(plan.settings),) if step.model else ()
-        except Undefined as reason:
-            return cls([], str(reason))
+    def read(cls, kind: Kind, settings: Settings, train: Any, runner: Runner) -> "TrainingSet":
+        """From the items, or from the file of their saved index."""
+        if index_file.is_index_file(train):
+            return cls(index_file.load(train, kind), kind.copying().fingerprint, [])
+        return cls.of(gather([train], kind=kind.name)[0], settings, runner)
+
+    @classmethod
+    def of(cls, corpus: Gathered, settings: Settings, runner: Runner) -> "TrainingSet":
+        kind, (step, index) = corpus.kind, corpus.kind.copying()
         # An item can be copied from any group, and from any part.
-        any_group = plan.settings.changed(**dict.fromkeys([plan.kind.group, *plan.parts]))
-        plan = replace(plan, metrics=(), settings=any_group, extra=(step,), signature="|".join(labels))
+        whole = settings.changed(**dict.fromkeys([kind.group, *(option.name for option in kind.parts)]))
+        plan = Plan(kind, whole, (), {}, "training set", {}, extra=(step,))
         scores = score_all(plan, corpus.jobs, runner, "Reading the training set")
         if not (sample := scores.samples[step.name]):
             causes = [*sample.left_out, *(": ".join(problem) for problem in scores.problems)]
             raise UsageError(f"no item of the training set can be used ({min(causes)})")
         problems = [problem.within("the training set") for problem in (*scores.problems, *corpus.problems)]
-        return cls(
-            problems, "", step, make_index(sample), len(sample), (*labels, f"train:{corpus.name}({len(sample)})")
-        )
+        return cls(Indexed(corpus.name, index.of(sample)), step, problems)
 
     def added_to(self, plan: Plan) -> Plan:
-        signature = "|".join([plan.signature, *(label for label in self.labels if label not in plan.signature)])
-        return replace(plan, signature=signature, extra=(self.fingerprint,) if self.fingerprint else ())
+        label = f"train:{self.indexed.name}({len(self.indexed.search.ids)})"
+        return replace(plan, signature=f"{plan.signature}|{label}", extra=(self.fingerprint,))
 
     def check(self, scores: Scores) -> tuple[CopyCheck, dict[str, Copy]]:
         """The check as a whole, and each item's nearest source by its id."""
-        if self.index is None or self.fingerprint is None:
-            return {"reason": self.reason}, {}
-        sample = scores.samples[self.fingerprint.name]
-        found = dict(zip(sample.ids, map(self.index.find, sample), strict=True))
+        index, sample = self.indexed.search, scores.samples[self.fingerprint.name]
+        found = dict(zip(sample.ids, map(index.find, sample), strict=True))
         return {
-            "threshold": self.index.threshold,
-            "rule": self.index.rule,
-            "train_items": self.size,
+            "threshold": index.threshold,
+            "rule": index.rule,
+            "train_items": len(index.ids),
             "checked": len(found),
             "flagged": sum(copy["flagged"] for copy in found.values()),
+            "too_sparse": sum("too_sparse" in copy for copy in found.values()),
             "left_out": dict(sorted(sample.left_out.items())[:3]),
         }, found

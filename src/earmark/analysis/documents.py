@@ -5,10 +5,11 @@ Here a group is called `group`. In a published document it has its kind's word, 
 
 from typing import Literal, NotRequired, TypeAlias, TypedDict
 
+from earmark.core.copying import Copy
 from earmark.core.evidence import AuditedCorpus, Level
 from earmark.core.flaws import Cause
 from earmark.core.metric import Description
-from earmark.core.scores import Copy, ProblemJson
+from earmark.core.scores import ProblemJson
 
 SCHEMA = 1
 
@@ -68,7 +69,7 @@ Summary: TypeAlias = dict[str, Estimate]
 
 
 class CopyCheck(TypedDict, total=False):
-    """Either the `reason` that nothing was checked, or all the rest."""
+    """A report of 0.1.0 may have only the `reason` that nothing was checked."""
 
     reason: str
     threshold: float
@@ -76,6 +77,7 @@ class CopyCheck(TypedDict, total=False):
     train_items: int
     checked: int
     flagged: int
+    too_sparse: int
     left_out: dict[str, int]
 
 

@@ -17,9 +17,10 @@ from earmark.analysis.matching import matched
 from earmark.analysis.sets import SetValue, set_value
 from earmark.analysis.summary import summarise, with_ranges
 from earmark.core.calibration import band_score
+from earmark.core.copying import Copy
 from earmark.core.errors import UsageError
 from earmark.core.option import names_in
-from earmark.core.scores import Copy, Scores, listed
+from earmark.core.scores import Scores, listed
 from earmark.inputs import statistics_file
 from earmark.inputs.gathering import Gathered, with_parts_of
 from earmark.inputs.jobs import Job
@@ -69,7 +70,7 @@ class Evaluation:
         plan = make_plan(first.kind, settings, only, given)
         if len(systems) > 1 and only is not None and (needed := _needed_for_verdicts(plan, given)):
             plan = make_plan(first.kind, settings, [*names_in(only), *needed], given)
-        training = None if train is None else TrainingSet.read(plan, train, runner)
+        training = None if train is None else TrainingSet.read(plan.kind, plan.settings, train, runner)
         # A calibration gives the human range already, but a comparison shows the reference's own values too.
         describes = len(first.reference_jobs) > 1 and (len(systems) > 1 or not settings.calibration)
         wanted = plan.for_reference_set(describes)

@@ -36,7 +36,7 @@ def evaluate(
     manifest: a CSV or JSON Lines file of references, songs, parts, controls and prompts.
     controls: a folder of files that pair by name, such as `.lab` chords; or a mapping from ids to controls by name.
     ref_stats: a file from `save_statistics`, as the reference of the set metrics.
-    train: the training set, to check each item for copying.
+    train: the training set, or its index from `save_index`, to check each item for copying.
     unpaired: use the reference only as a set, even where names match.
     song_pattern: a regular expression that picks an item's song from its id. Songs are resampled whole.
     sample_pattern: a regular expression for what names a sample in an id. The rest names its prompt.

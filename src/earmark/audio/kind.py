@@ -13,13 +13,14 @@ from earmark.core.arrays import Array
 from earmark.core.errors import Undefined
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
-from earmark.core.kind import Copying, Kind, Supplied, Surroundings, columns_of, partner
+from earmark.core.kind import Kind, Supplied, Surroundings, columns_of, partner
 from earmark.core.option import Settings
 from earmark.core.parts import SPAN, SPAN_COLUMNS
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from earmark.core.copying import Copying
     from earmark.core.svg import Svg
 
 
@@ -120,7 +121,7 @@ class Audio(Kind):
     def foreign_moments(self, arrays: Mapping[str, Array], name: str, settings: Settings) -> tuple[Array, Array]:
         return parts.embeddings.fadtk_moments(arrays, name, settings.fad_protocol)
 
-    def copying(self) -> Copying:
+    def copying(self) -> "Copying":
         return parts.copying.COPYING
 
     def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg":

@@ -13,11 +13,12 @@ from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
-from earmark.core.kind import Copying, Fitting, Kind, Parts, Supplied, Surroundings, columns_of, partner
+from earmark.core.kind import Fitting, Kind, Parts, Supplied, Surroundings, columns_of, partner
 from earmark.core.metric import REF
 from earmark.core.option import Settings
 
 if TYPE_CHECKING:
+    from earmark.core.copying import Copying
     from earmark.core.svg import Svg
 
 _KEYS = {"t", "hits", "times"}
@@ -111,7 +112,7 @@ class Charts(Kind):
     def fitting(self) -> Fitting:
         return parts.fitting.FITTING
 
-    def copying(self) -> Copying:
+    def copying(self) -> "Copying":
         return parts.copying.COPYING
 
     def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg":

@@ -84,6 +84,16 @@ def stats(options: Namespace) -> int:
     return 1 if done["problems"] else 0
 
 
+def index(options: Namespace) -> int:
+    from earmark.output import terminal
+
+    done = earmark.save_index(out=options.out, **_keywords(options))
+    terminal.show(terminal.plain(f"Indexed {done['items']:,} items in {options.out}. {done['rule']}"))
+    for line in terminal.problems(done["problems"]):
+        terminal.show(line)
+    return 1 if done["problems"] else 0
+
+
 def metrics(options: Namespace) -> int:
     from earmark.output import reference, terminal
 

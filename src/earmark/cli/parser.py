@@ -70,6 +70,12 @@ def build_parser() -> ArgumentParser:
     stats.add_argument("--out", metavar="FILE", required=True, help="the .npz file to write")
     _add_run(stats)
 
+    index = add("index", commands.index, "save a training set's index, for --train")
+    index.add_argument("train", help="a folder")
+    index.add_argument("--out", metavar="FILE", required=True, help="the .npz file to write")
+    index.add_argument("--song-pattern", metavar="REGEX", help="picks an item's song from its id")
+    _add_run(index, selects=False)
+
     metrics = add("metrics", commands.metrics, "list the metrics, or explain one")
     metrics.add_argument("name", nargs="?", help="a metric, family or kind")
     metrics.add_argument("--json", action="store_true", help="print the declarations as JSON")
@@ -110,7 +116,7 @@ def _add_inputs(parser: ArgumentParser, checks_copying: bool = True) -> None:
         "--sample-pattern", metavar="REGEX", help=r"what names a sample in an id, such as '_s\d+$' or '^seed\d+/'"
     )
     if checks_copying:
-        parser.add_argument("--train", metavar="DIR", help="the training set, to check each item for copying")
+        parser.add_argument("--train", metavar="DIR", help="the training set or its saved index, to check for copying")
     _add_details(parser)
 
 

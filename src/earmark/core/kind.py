@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from earmark.core.arrays import Array
 from earmark.core.errors import InputError, Undefined, UsageError
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
     from earmark.core.calibration import Band
-    from earmark.core.sample import Sample
-    from earmark.core.scores import Copy
+    from earmark.core.copying import Copying
     from earmark.core.svg import Svg
 
 # What one file holds: a single item under "", or one for each group. A damaged part is its error.
@@ -60,19 +59,6 @@ class Fitting(NamedTuple):
 
     statistics: tuple[Step, ...] = ()
     fit: Callable[[Mapping[str, Sequence[Member]]], Fitted] = lambda groups: {}
-
-
-class CopyIndex(Protocol):
-    @property
-    def threshold(self) -> float: ...
-    @property
-    def rule(self) -> str: ...
-    def find(self, fingerprint: Array) -> "Copy": ...
-
-
-class Copying(NamedTuple):
-    fingerprint: Step
-    make_index: Callable[["Sample"], CopyIndex]
 
 
 def columns_of(mapping: Mapping[Any, Any]) -> set[Any]:
@@ -220,7 +206,7 @@ class Kind:
     def fitting(self) -> Fitting:
         return Fitting()
 
-    def copying(self) -> Copying:
+    def copying(self) -> "Copying":
         raise UsageError(f"{self.name} has no copy check")
 
     def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg | None":

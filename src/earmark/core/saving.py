@@ -21,6 +21,7 @@ _OPENINGS = {
     "evidence file": re.compile(rb'\{\s*"evidence":\s*\d+,\s*"signature":\s*"earmark:'),
     "listeners file": re.compile(rb'\{\s*"listeners":\s*\d+,\s*"studies":'),
     "statistics file": re.compile(rb'PK.{28}earmark\.json.{0,32}\{"statistics":', re.DOTALL),
+    "training index": re.compile(rb'PK.{28}earmark\.json.{0,32}\{"index":', re.DOTALL),
 }
 _LEDGER = ".earmark-output"
 """Beside a result's files: the hashes that they had when earmark wrote them."""

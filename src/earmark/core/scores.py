@@ -53,19 +53,6 @@ class Failure(NamedTuple):
     cause: Cause
 
 
-class Copy(TypedDict):
-    """The training item that an item most resembles, and where in seconds."""
-
-    source: str | None
-    share: float
-    score: float
-    flagged: bool
-    start: float | None
-    end: float | None
-    source_start: float | None
-    source_end: float | None
-
-
 @dataclass(frozen=True)
 class Scores:
     """A row for each item, and a column for each metric that has a value for each.

@@ -12,7 +12,7 @@ from earmark.controls import inputs as controls
 from earmark.core.errors import Undefined
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
-from earmark.core.kind import Copying, Fitting, Kind, Supplied, columns_of, partner
+from earmark.core.kind import Fitting, Kind, Supplied, columns_of, partner
 from earmark.core.option import Settings
 from earmark.core.parts import SPAN_COLUMNS, parse_bars, parse_tracks, parsed, parsed_span
 from earmark.midi.options import GRID, INPUTS, OPTIONS, PARTS
@@ -20,6 +20,7 @@ from earmark.midi.options import GRID, INPUTS, OPTIONS, PARTS
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from earmark.core.copying import Copying
     from earmark.core.svg import Svg
 
 
@@ -114,7 +115,7 @@ class Midi(Kind):
 
         return FITTING
 
-    def copying(self) -> Copying:
+    def copying(self) -> "Copying":
         return parts.copying.COPYING
 
     def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg":
