@@ -119,7 +119,7 @@ OF_MELODIES = {
 
 
 def midi_rates(pieces, trials, random):
-    """The held-out items flagged, and the share of each disguise's trials that are found."""
+    """The held-out items that are flagged, all of them, the threshold, and the share of each disguise that is found."""
     train, held_out = split(pieces, random)
     index = index_of(midi_copying, train.items())
     hosts = [piece for piece in held_out.values() if not index.find(midi_copying.fingerprint(piece))["flagged"]]
@@ -132,12 +132,14 @@ def midi_rates(pieces, trials, random):
             copy = index.find(midi_copying.fingerprint(piece_of(rows, random)))
             found += copy["flagged"] and copy["source"] == source
         rates[name] = found / trials
-    return f"threshold {index.threshold}; {len(held_out) - len(hosts)} of {len(held_out)} held-out items flagged", rates
+    return len(held_out) - len(hosts), len(held_out), index.threshold, rates
 
 
 def midi(options):
-    flagged, rates = midi_rates(pieces_in(options.folder), options.trials, np.random.default_rng(options.seed))
-    print(flagged, *(f"{name}: {rate:.1%}" for name, rate in rates.items()), sep="\n")
+    random = np.random.default_rng(options.seed)
+    flagged, held_out, threshold, rates = midi_rates(pieces_in(options.folder), options.trials, random)
+    print(f"threshold {threshold}; {flagged} of {held_out} held-out items flagged")
+    print(*(f"{name}: {rate:.1%}" for name, rate in rates.items()), sep="\n")
 
 
 def charts(options):

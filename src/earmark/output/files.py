@@ -24,7 +24,7 @@ def write_json(document: Mapping[str, object], file: TextIO) -> None:
 
 def item_rows(report: ReportJson) -> list[Mapping[str, object]]:
     """Each item as one flat row."""
-    keys = {"id": "id", "song": "song", "group": group_word(report["kind"])}
+    keys = {"id": "id", "song": "song", "prompt": "prompt", "sample": "sample", "group": group_word(report["kind"])}
     return [
         {
             **{heading: item.get(key) for key, heading in keys.items() if key in item},

@@ -18,7 +18,7 @@ from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output.alarms import alarms
 from earmark.output.caveats import item_notes, shown, undefined_values
-from earmark.output.wording import counted, legend, marks, number, span
+from earmark.output.wording import copy_count, counted, legend, marks, number, span
 
 _LINES_SHOWN = 20
 _GROUPS_SHOWN = 8
@@ -135,10 +135,7 @@ def _copying(report: ReportJson) -> Iterator[RenderableType]:
     if "reason" in copying:
         yield indented(copying["reason"])
         return
-    yield indented(
-        f"{copying['flagged']:,} of {counted(copying['checked'], 'item')} flagged, "
-        f"against {counted(copying['train_items'], 'training item')}. {copying['rule']}"
-    )
+    yield indented(f"{copy_count(copying)}. {copying['rule']}")
     flagged = [item for item in report["items"] if "copy" in item and item["copy"]["flagged"]]
     for item in sorted(flagged, key=lambda item: -item["copy"]["share"])[:_LINES_SHOWN]:
         copy = item["copy"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from earmark.analysis.documents import AuditJson
+from earmark.analysis.documents import AuditJson, CopyCheck
 from earmark.core.metric import Description
 
 NOTHING = "-"
@@ -68,3 +68,9 @@ def audit_headline(audit: AuditJson) -> str:
 
 def first_sentence(definition: str) -> str:
     return " ".join(definition.partition("\n\n")[0].split()).split(". ")[0].rstrip(".")
+
+
+def copy_count(check: CopyCheck) -> str:
+    sparse = f" and {count:,} too sparse to judge" if (count := check.get("too_sparse")) else ""
+    flagged = f"{check['flagged']:,} of {counted(check['checked'], 'item')} flagged{sparse}"
+    return f"{flagged}, against {counted(check['train_items'], 'training item')}"

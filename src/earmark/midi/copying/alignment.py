@@ -45,7 +45,7 @@ class Stakes(NamedTuple):
         # Across an odd note the context is spoilt, so the step counts as no rarer than a usual one.
         across = np.minimum(kept, 8)
         odds = [
-            np.maximum(kept, 1.001),
+            np.maximum(kept, 1.0001),  # The least gain carries a passage on through its repeats.
             _STEP_NEAR / 2 / np.maximum(step_chance, 0.05) + step_free,
             np.full(len(step), step_free),
             np.maximum(_PACE_KEPT / pace_chance + pace_free, 1),

@@ -14,7 +14,7 @@ _STEP_PRIOR = np.array([18, 6, 15, 6, 3, 4, 0.5, 2.2, 0.8, 1, 0.5, 0.2, 1.5, 0.2
 _STEP_PRIOR = _STEP_PRIOR[np.abs(np.arange(-WIDEST, WIDEST + 1))] / (2 * _STEP_PRIOR.sum() - _STEP_PRIOR[0])
 _PACE_PRIOR = np.array([5, 6, 17, 44, 17, 6, 5]) / 100
 _PRIOR_COUNTS = 100
-_HEARD_BEFORE, _IN_A_SEQUENCE, _IN_A_CHORD = 0.9, 0.4, 0.25
+_HEARD_BEFORE, _IN_A_SEQUENCE, _IN_A_CHORD = 1, 0.4, 0.25
 
 
 class _Model(NamedTuple):

@@ -133,29 +133,45 @@ class LineIndex(CopyIndex):
             return None
         found = alignment.scores(lines.step, lines.pace, stakes, self.step, self.pace, jobs)
         found -= self._costs[self.owner[theirs]]
-        finalists: dict[tuple[int, int], _Match] = {}
+        pairs: dict[tuple[int, int], int] = {}
         for at in np.argsort(-found, kind="stable").tolist():
-            if len(finalists) == _FINALISTS or found[at] + _FOR_LIKENESS < found.max():
+            if len(pairs) == _FINALISTS or found[at] + _FOR_LIKENESS < found.max():
                 break
-            if (pair := (int(ours[at]), int(theirs[at]))) not in finalists:
-                steps = lines.step[_span(lines.edges, pair[0])], self.step[_span(self.edges, pair[1])]
-                score = float(found[at]) + _FOR_LIKENESS * self._commonness.likeness(*steps)
-                finalists[pair] = _Match(score, jobs[at], *pair)
-        return max(finalists.values(), key=lambda match: match.score)
+            pairs.setdefault((int(ours[at]), int(theirs[at])), at)
+        # A passage may run on beyond the figures that proposed it, so the finalists' bands are aligned whole.
+        chosen = list(pairs.values())
+        ours, theirs, shifts = ours[chosen], theirs[chosen], jobs[chosen, 2] + BAND // 2 - jobs[chosen, 0]
+        jobs = self._bands(lines.edges[ours] + 1, lines.edges[ours + 1], shifts, theirs)
+        found = alignment.scores(lines.step, lines.pace, stakes, self.step, self.pace, jobs)
+        found -= self._costs[self.owner[theirs]]
+        for at, (our_line, their_line) in enumerate(pairs):
+            steps = lines.step[_span(lines.edges, our_line)], self.step[_span(self.edges, their_line)]
+            found[at] += _FOR_LIKENESS * self._commonness.likeness(*steps)
+        best = found.argmax()
+        return _Match(float(found[best]), jobs[best], ours[best], theirs[best])
 
     def _jobs(self, lines: Lines, among: Array | None) -> tuple[Array, Array, Array]:
-        """The likeliest bands as `alignment` takes them, with the query's line and the training line of each."""
+        """The likeliest bands, with the query's line and the training line of each."""
         first, last, at, place = figures.proposals(lines, self.keys, self.places)
         ours, theirs = lines.edges.searchsorted(at, side="right") - 1, self.edges.searchsorted(place, side="right") - 1
-        shift, low, high = place - at, self.edges[theirs], self.edges[theirs + 1]
-        first = np.maximum(np.maximum(first, lines.edges[ours] + 1), low - shift - BAND // 2)
-        stop = np.minimum(np.minimum(last, lines.edges[ours + 1]), high - shift + BAND // 2)
-        usable = np.flatnonzero((stop > first) & (among is None or among[self.owner[theirs]]))
-        kept = usable[: (stop - first)[usable].cumsum().searchsorted(_ROWS) + 1]
-        return np.column_stack([first, stop, first + shift - BAND // 2, low, high])[kept], ours[kept], theirs[kept]
+        first, stop = np.maximum(first, lines.edges[ours] + 1), np.minimum(last, lines.edges[ours + 1])
+        jobs = self._bands(first, stop, place - at, theirs)
+        rows = jobs[:, 1] - jobs[:, 0]
+        usable = np.flatnonzero((rows > 0) & (among is None or among[self.owner[theirs]]))
+        kept = usable[: rows[usable].cumsum().searchsorted(_ROWS) + 1]
+        return jobs[kept], ours[kept], theirs[kept]
 
-    def _passage(self, lines: Lines, stakes: Stakes, match: _Match) -> tuple[int, int, int, int]:
-        return alignment.passage(lines.step, lines.pace, stakes, self.step, self.pace, match.job)
+    def _bands(self, first: Array, stop: Array, shift: Array, theirs: Array) -> Array:
+        """Jobs for `alignment`: those onsets of the query, against a training line's that are about `shift` later."""
+        low, high = self.edges[theirs], self.edges[theirs + 1]
+        first, stop = np.maximum(first, low - shift - BAND // 2), np.minimum(stop, high - shift + BAND // 2)
+        return np.column_stack([first, stop, first + shift - BAND // 2, low, high])
+
+    def _passage(self, lines: Lines, stakes: Stakes, match: _Match) -> list[int]:
+        """Its first and last onset in each. Where nothing aligns, they are only held within the two lines."""
+        ends = alignment.passage(lines.step, lines.pace, stakes, self.step, self.pace, match.job)
+        spans = [_span(lines.edges, match.ours)] * 2 + [_span(self.edges, match.theirs)] * 2
+        return [min(max(end, span.start), span.stop - 1) for end, span in zip(ends, spans, strict=True)]
 
     def _share(self, lines: Lines, match: _Match, first: int, last: int) -> float:
         """Of the item's onsets, those within the passage, or within a figure that the two lines share exactly."""

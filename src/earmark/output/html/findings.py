@@ -9,7 +9,7 @@ from earmark.output.alarms import alarms
 from earmark.output.caveats import item_notes, undefined_values
 from earmark.output.html.columns import Run
 from earmark.output.html.profile import stands_out
-from earmark.output.wording import counted, first_sentence, number, span
+from earmark.output.wording import copy_count, counted, first_sentence, number, span
 
 _METRICS_SHOWN = 3
 
@@ -82,8 +82,7 @@ def copying(report: ReportJson) -> Section:
             where = f"; {copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there"
         share = "" if copy.get("share") is None else f", {copy['share']:.0%} of it"
         rows.append((item["id"], f"resembles {copy['source']}{share}, with a score of {number(copy['score'])}{where}"))
-    title = f"{len(copies):,} of {counted(check['checked'], 'item')} flagged"
-    return Section(f"{title}, against {counted(check['train_items'], 'training item')}", rows, "bad" * bool(copies))
+    return Section(copy_count(check), rows, "bad" * bool(copies))
 
 
 def caveats(report: ReportJson) -> list[Section]:
