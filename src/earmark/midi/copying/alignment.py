@@ -15,8 +15,9 @@ BAND = 32
 """The diagonals that are compared at once. An alignment may drift by half as many notes."""
 MARGIN = 2 * BAND
 """The cells to leave free before and after the training lines, since a band reads past their ends."""
-_SAME_PACE = 2
-_NEVER = np.float32(-1e4)
+_WIDTH = BAND + 2
+_NEXT = np.uint64(1)
+_ZERO, _ONE, _SAME_PACE, _NEVER = np.array([0, 1, 2, -1e9], np.float32)
 
 # In a copy: how often a step is kept, or changed by a semitone; a pace is kept; a note is changed, added or split.
 _STEP_KEPT, _STEP_NEAR, _PACE_KEPT = 0.55, 0.08, 0.5
@@ -69,40 +70,44 @@ def _fill(
     table: it has row r and column c at [r + 2, c + 1], with zeros above and at both sides.
     """
     first, stop, corner, low, high = job
-    table[:2] = 0
+    # The compiler works on a whole row at once only with float32 throughout, unsigned indices, separate arrays,
+    # and a width that it does not know in advance. That is ten times as fast.
+    size = stop - first + BAND
+    ones, twos = np.empty(size, np.float32), np.empty(size, np.float32)
+    paces, outside = np.empty(size, np.float32), np.empty(size, np.float32)
+    for place in range(size):
+        at = corner + place
+        ones[place], twos[place] = their_step[at], their_step[at] + their_step[at - 1]
+        paces[place], outside[place] = their_pace[at], 0 if low < at < high else _NEVER
+    flat, new = table.reshape(-1), np.empty(table.shape[1] - 2, np.float32)
     peaks = np.zeros(BAND, np.float32)
     for row in range(stop - first):
-        at, base = first + row, corner + row
-        one, two = np.int32(step[at]), np.int32(step[at]) + np.int32(step[at - 1])
-        own_pace = np.int32(pace[at])
+        at = first + row
+        one, two, own_pace = np.float32(step[at]), np.float32(step[at] + step[at - 1]), np.float32(pace[at])
         kept, near, lost = stakes.step_kept[at], stakes.step_near[at], stakes.step_lost[at]
-        pace_kept, pace_lost = stakes.pace_kept[at], stakes.pace_lost[at]
-        changed, added, dropped = stakes.after_changed[at], stakes.after_added[at], stakes.after_lost[at]
-        joined = stakes.after_joined[at]
-        steps, earlier_steps, paces = their_step[base:], their_step[base - 1 :], their_pace[base:]
-        here, above, twice_above = table[row + 2], table[row + 1], table[row]
-        begin, end = np.int32(low + 1 - base), np.int32(high - base)
-        # No cell depends on its own row, so the compiler can work on many at once.
-        for column in range(BAND):
-            theirs, earlier = np.int32(steps[column]), np.int32(earlier_steps[column])
-            their_two, apart = theirs + earlier, abs(theirs - one)
-            rhythm = pace_kept if abs(np.int32(paces[column]) - own_pace) <= _SAME_PACE else pace_lost
-            best = above[column + 1] + (kept if apart == 0 else near if apart == 1 else lost) + rhythm
-            best = max(best, twice_above[column + 1] + (changed + rhythm if two == their_two else _NEVER))
-            best = max(best, twice_above[column + 2] + (added if two == theirs else _NEVER))
-            best = max(
-                best, above[column] + ((joined if theirs * earlier == 0 else dropped) if one == their_two else _NEVER)
-            )
-            best = max(best, np.float32(0)) if begin <= column < end else np.float32(0)
-            here[column + 1] = best
-            peaks[column] = max(peaks[column], best)
+        pace_kept, pace_lost, changed = stakes.pace_kept[at], stakes.pace_lost[at], stakes.after_changed[at]
+        added, dropped, joined = stakes.after_added[at], stakes.after_lost[at], stakes.after_joined[at]
+        above, twice_above = (row + 1) * _WIDTH, row * _WIDTH
+        for column in range(len(new)):  # No cell depends on its own row.
+            cell, up, twice_up = np.uint64(row + column), np.uint64(above + column), np.uint64(twice_above + column)
+            theirs, their_two, apart = ones[cell], twos[cell], abs(ones[cell] - one)
+            rhythm = pace_kept if abs(paces[cell] - own_pace) <= _SAME_PACE else pace_lost
+            skipped = joined if (theirs == _ZERO) | (theirs == their_two) else dropped
+            best = flat[up + _NEXT] + (kept if apart == _ZERO else near if apart == _ONE else lost) + rhythm
+            best = max(best, flat[twice_up + _NEXT] + (changed + rhythm if two == their_two else _NEVER))
+            best = max(best, flat[twice_up + _NEXT + _NEXT] + (added if two == theirs else _NEVER))
+            best = max(best, flat[up] + (skipped if one == their_two else _NEVER))
+            new[column] = max(best + outside[cell], _ZERO)
+        for column in range(len(new)):
+            flat[np.uint64(above + _WIDTH + 1 + column)] = new[column]
+            peaks[column] = max(peaks[column], new[column])
     return peaks.max()
 
 
 @compiled
 def scores(step: Array, pace: Array, stakes: Stakes, their_step: Array, their_pace: Array, jobs: Array) -> Array:
     """The best score in each job's band."""
-    table = np.zeros(((jobs[:, 1] - jobs[:, 0]).max() + 2, BAND + 2), np.float32)
+    table = np.zeros(((jobs[:, 1] - jobs[:, 0]).max() + 2, _WIDTH), np.float32)
     found = np.empty(len(jobs))
     for at in range(len(jobs)):
         found[at] = _fill(step, pace, stakes, their_step, their_pace, jobs[at], table)
@@ -114,9 +119,9 @@ def passage(
     step: Array, pace: Array, stakes: Stakes, their_step: Array, their_pace: Array, job: Array
 ) -> tuple[int, int, int, int]:
     """The first and last onset of a band's best alignment, in the query and then in the source."""
-    table = np.zeros((job[1] - job[0] + 2, BAND + 2), np.float32)
+    table = np.zeros((job[1] - job[0] + 2, _WIDTH), np.float32)
     _fill(step, pace, stakes, their_step, their_pace, job, table)
-    last_row, last_column = divmod(table.argmax(), BAND + 2)
+    last_row, last_column = divmod(table.argmax(), _WIDTH)
     row, column = last_row, last_column
     while table[row, column] > 0:
         at, theirs = job[0] + row - 2, job[2] + row + column - 3
