@@ -17,7 +17,7 @@ from earmark.midi.copying.lines import TEXTURE, Lines, role_name
 
 FLOOR, CEILING = 40, 55
 _MOST_ONSETS = 2**31 - 2 * MARGIN
-_ROWS = 24_000
+_ROWS = 16_000
 """The rows of all the bands that are aligned for one query."""
 _FINALISTS = 6
 _FOR_SIZE = 1.75
