@@ -182,13 +182,9 @@ def _case(plan: Plan, job: Job) -> Case:
 
 def _values(plan: Plan, case: Case) -> Values:
     scored = score_case(plan, case)
-<<<<<<< HEAD
-    return Values(scored.values, scored.missing, scored.flaw.cause if scored.flaw else None)
-=======
     for name in plan.left_out(scored.inapplicable) if scored.inapplicable else ():
         del scored.values[name], scored.missing[name]
-    return Values(scored.values, scored.missing)
->>>>>>> games
+    return Values(scored.values, scored.missing, scored.flaw.cause if scored.flaw else None)
 
 
 def _score_together(planned: Sequence[tuple[Plan, Job]]) -> list[Values]:
