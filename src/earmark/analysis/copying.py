@@ -1,6 +1,7 @@
 """The copy check as a step of a run."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from earmark.analysis.documents import CopyCheck
@@ -13,6 +14,7 @@ from earmark.core.scores import Problem, Scores
 from earmark.inputs import index_file
 from earmark.inputs.gathering import Gathered, gather
 from earmark.inputs.index_file import Indexed
+from earmark.inputs.jobs import Job
 from earmark.run.collecting import score_all
 from earmark.run.plan import Plan
 from earmark.run.runner import Runner
@@ -20,11 +22,13 @@ from earmark.run.runner import Runner
 
 @dataclass
 class TrainingSet:
-    """An index of the training items' fingerprints."""
+    """An index of the training items' fingerprints. Unless it was saved, `jobs` and `settings` can read them again."""
 
     indexed: Indexed
     fingerprint: Step
     problems: list[Problem]
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    settings: Settings | None = None
 
     @classmethod
     def read(cls, kind: Kind, settings: Settings, train: Any, runner: Runner) -> "TrainingSet":
@@ -44,7 +48,7 @@ class TrainingSet:
             causes = [*sample.left_out, *(": ".join(problem) for problem in scores.problems)]
             raise UsageError(f"no item of the training set can be used ({min(causes)})")
         problems = [problem.within("the training set") for problem in (*scores.problems, *corpus.problems)]
-        return cls(Indexed(corpus.name, index.of(sample)), step, problems)
+        return cls(Indexed(corpus.name, index.of(sample)), step, problems, {job.id: job for job in corpus.jobs}, whole)
 
     def added_to(self, plan: Plan) -> Plan:
         label = f"train:{self.indexed.name}({len(self.indexed.search.ids)})"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,14 +28,9 @@ from earmark.kinds import metrics as declared_metrics
 from earmark.run.collecting import score_all, score_each
 from earmark.run.parts import check_parts
 from earmark.run.plan import Plan, make_plan, requirements
-from earmark.run.reading import read_job
 from earmark.run.runner import Runner
-from earmark.run.score import Outcome
 from earmark.run.settling import settle
 from earmark.stats.student import Bounds
-
-if TYPE_CHECKING:
-    from earmark.core.svg import Svg
 
 _NOTICEABLE = 0.01
 """Of a metric's range: how far from zero an item must be to count for one side."""
@@ -86,10 +81,10 @@ class Evaluation:
     def reference_summary(self) -> Summary:
         return with_ranges(self.reference, self._bounds) if self.reference else {}
 
-    def score(self, systems: Sequence[Gathered]) -> list[System]:
+    def score(self, systems: Sequence[Gathered], keeps_scenes: bool = False) -> list[System]:
         """This also drops from the plan the metrics that apply to no item of any system."""
         kind, jobs, scored = self.plan.kind, [system.jobs for system in systems], []
-        tables = score_each(self.plan, jobs, self.runner)
+        tables = score_each(self.plan, jobs, self.runner, keeps_scenes=keeps_scenes)
         inapplicable = [scores.inapplicable for scores in tables if scores] or [frozenset()]
         if dropped := self.plan.left_out(frozenset.intersection(*inapplicable)):
             self.plan = replace(self.plan, metrics=tuple(m for m in self.plan.metrics if m.name not in dropped))
@@ -151,15 +146,6 @@ class Evaluation:
             "copying": copying,
             "by_group": {group: self._summary(scores.rows(rows)) for group, rows in groups.items()},
         }
-
-    def draw(self, system: Gathered, item: ItemJson) -> "Svg | None":
-        """Read an item and its partners again, to draw them."""
-        plan = self.plan
-        for job in (job for job in system.jobs if job.key(item.get("group")).id == item["id"]):
-            for case in read_job(plan, job, Outcome(), [entry for entry in plan.kind.inputs if entry.columns]):
-                if case.item.group == item.get("group"):
-                    return plan.kind.draw(case.item, case.inputs, item["values"], plan.settings)
-        return None
 
     @property
     def _bounds(self) -> dict[str, Bounds]:

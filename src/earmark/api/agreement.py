@@ -9,6 +9,7 @@ from typing import Any
 
 from earmark.analysis.agreement import judge
 from earmark.analysis.evaluation import Evaluation, System
+from earmark.analysis.stage import Stage
 from earmark.api.options import resolved
 from earmark.api.results import Agreement
 from earmark.core.errors import UsageError
@@ -82,7 +83,8 @@ def agreement(
         }
         evaluation = Evaluation.start(list(judged.values()), given, only, runner, None)
         plan = evaluation.plan
-        scores = dict(zip(judged, score_each(plan, [own.jobs for own in judged.values()], runner), strict=True))
+        jobs_of_each, keeps_scenes = [own.jobs for own in judged.values()], runner.keeps_scenes(out, only)
+        scores = dict(zip(judged, score_each(plan, jobs_of_each, runner, keeps_scenes=keeps_scenes), strict=True))
         answers.problems.extend(_problems(everything, scores, files, manifest))
         document = judge(
             evaluation.matched_to(System(own, {}) for own in scores.values()),
@@ -94,7 +96,7 @@ def agreement(
             leading=leading,
             may_pair=not unpaired,
         )
-    result = Agreement(document)
+    result = Agreement(document, Stage(evaluation, {name: (judged[name], scores[name]) for name in judged}))
     if out is not None:
         result.save(out)
     return result

@@ -6,6 +6,7 @@ from typing import Any
 
 from earmark.analysis.comparison import compare_systems
 from earmark.analysis.evaluation import Evaluation
+from earmark.analysis.stage import Stage
 from earmark.api.options import resolved
 from earmark.api.results import Comparison
 from earmark.core.errors import UsageError
@@ -60,12 +61,12 @@ def compare(
         )
         gathered = dict(zip(map(str, named), found, strict=True))
         evaluation = Evaluation.start(found, given, only, runner, train)
-        scored = dict(zip(gathered, evaluation.score(found), strict=True))
+        scored = dict(zip(gathered, evaluation.score(found, runner.keeps_scenes(out, only)), strict=True))
         document = compare_systems(evaluation.matched_to(scored.values()), scored, may_pair=not unpaired)
     for report in document["systems"].values():
         report["findings"] = list(map(str, alarms(report)))
     document["changes"] = describe_changes(document)
-    result = Comparison(document, lambda item, system: evaluation.draw(gathered[system], item))
+    result = Comparison(document, Stage(evaluation, {name: (gathered[name], scored[name].scores) for name in scored}))
     if out is not None:
         result.save(out)
     return result

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
 from operator import methodcaller
@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from earmark.analysis.documents import SCHEMA, Stored
 from earmark.core.errors import UsageError, explain
-from earmark.core.saving import save_folder
+from earmark.core.saving import Write, item_files, save_folder
 from earmark.kinds import group_word
 
 if TYPE_CHECKING:
     import pandas
 
-    from earmark.output.html import Draw, Page
+    from earmark.analysis.stage import Stage
+    from earmark.output.html import Page
     from earmark.output.paper import Grid
 
 Json = TypeVar("Json", bound=Stored)
@@ -28,9 +29,10 @@ class Document(Generic[Json]):
 
     _TYPE: ClassVar[type]
 
-    def __init__(self, result: Json, draw: "Draw | None" = None) -> None:
-        """draw: reads an item again for a drawing. A result that was loaded from JSON cannot."""
-        self._result, self._draw = result, draw
+    def __init__(self, result: Json, stage: "Stage | None" = None) -> None:
+        """stage: gives the items to draw and play. A loaded result has them only in the folder that it came from."""
+        self._result, self._stage = result, stage
+        self._folder: Path | None = None
         self._published = _renamed(result, "group", group_word(result["kind"]))
 
     def __getattr__(self, key: str) -> Any:
@@ -65,18 +67,27 @@ class Document(Generic[Json]):
         return self._grid().latex()
 
     def to_html(self) -> str:
-        """The report as one page that works offline."""
+        """The report as one page that works offline. It holds as many items as fit in 4 MB."""
         return self._page().html()
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the result's files into a folder, in place of an earlier result. No file of yours is replaced."""
+    def save(self, folder: str | os.PathLike[str], *, sound_mb: float | None = None) -> None:
+        """Write the result's files into a folder, in place of an earlier result. No file of yours is replaced.
+
+        sound_mb: how much audio the report may hold; by default 300 MB. The most unusual items get it first.
+        """
+        save_folder(folder, self._files(sound_mb))
+
+    def _files(self, sound_mb: float | None) -> Iterator[tuple[str, Write]]:
         from earmark.output.files import write_csv, write_json
 
         grid, page = self._grid(), self._page()
-        texts = {"table.md": grid.markdown(), "table.tex": grid.latex(), "report.html": page.html()}
+        items = item_files(self._folder) if self._folder else page.files(sound_mb)
+        yield from ((name, methodcaller("write", text)) for name, text in items)
+        yield "report.json", partial(write_json, self._published)
+        yield "items.csv", partial(write_csv, self._rows())
+        texts = {"table.md": grid.markdown(), "table.tex": grid.latex(), "report.html": page.html(is_saved=True)}
         texts |= {f"figures/{name}": svg for name, svg in page.figures().items()}
-        streamed = {"report.json": partial(write_json, self._published), "items.csv": partial(write_csv, self._rows())}
-        save_folder(folder, streamed | {name: methodcaller("write", text) for name, text in texts.items()})
+        yield from ((name, methodcaller("write", text)) for name, text in texts.items())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -99,6 +110,7 @@ class Document(Generic[Json]):
             raise UsageError(f"{file} is not a saved {cls.__name__}: {explain(error)}") from error
         loaded = cls(result)
         loaded._published = stored
+        loaded._folder = file.parent.absolute() if file.name == "report.json" else None
         return loaded
 
     def __eq__(self, other: object) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from earmark.analysis.evaluation import Evaluation
+from earmark.analysis.stage import Stage
 from earmark.api.options import resolved
 from earmark.api.results import Report
 from earmark.core.saving import check_folder
@@ -61,10 +62,10 @@ def evaluate(
             unpaired=unpaired,
         )
         evaluation = Evaluation.start([system], given, only, runner, train)
-        (scored,) = evaluation.score([system])
+        (scored,) = evaluation.score([system], runner.keeps_scenes(out, only))
         document = evaluation.matched_to([scored]).report(scored)
     document["findings"] = list(map(str, alarms(document)))
-    report = Report(document, lambda item, _: evaluation.draw(system, item))
+    report = Report(document, Stage(evaluation, {"": (system, scored.scores)}))
     if out is not None:
         report.save(out)
     return report

@@ -33,7 +33,7 @@ class Report(Document[ReportJson]):
         return paper.of_report(self._result)
 
     def _page(self) -> "html.Page":
-        return html.of_report(self._result, self._draw)
+        return html.of_report(self._result, self._stage)
 
 
 class Comparison(Document[ComparisonJson]):
@@ -59,7 +59,7 @@ class Comparison(Document[ComparisonJson]):
         return paper.of_comparison(self._result)
 
     def _page(self) -> "html.Page":
-        return html.of_comparison(self._result, self._draw)
+        return html.of_comparison(self._result, self._stage)
 
 
 class Sweep(Document[SweepJson]):
@@ -137,4 +137,4 @@ class Agreement(Document[AgreementJson]):
         return paper.of_agreement(self._result)
 
     def _page(self) -> "html.Page":
-        return html.of_agreement(self._result)
+        return html.of_agreement(self._result, self._stage)

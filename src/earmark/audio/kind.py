@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
     from earmark.core.copying import Copying
-    from earmark.core.svg import Svg
+    from earmark.core.scene import Scene
 
 
 class Audio(Kind):
@@ -31,6 +31,7 @@ class Audio(Kind):
     reference_suffixes = CONTROL.suffixes
     options = OPTIONS
     inputs = INPUTS
+    shown_beside = ("control", "ref")
     parts = (SPAN,)
     has_prompt_files = True
     columns = MappingProxyType(controls.COLUMNS | SPAN_COLUMNS | {"mood": "mood", "genre": "genre"})
@@ -124,8 +125,11 @@ class Audio(Kind):
     def copying(self) -> "Copying":
         return parts.copying.COPYING
 
-    def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg":
-        return parts.view.draw(item, inputs["control"], values, settings.tracker)
+    def scene(self, item: Any, inputs: Supplied, scored: Collection[str], settings: Settings) -> "Scene":
+        return parts.view.scene_of(item, scored, settings.tracker)
+
+    def playable(self, source: Any, settings: Settings) -> bytes:
+        return parts.view.playable(source, settings.sample_rate)
 
     def write_example(self, folder: Path) -> str:
         return parts.demo.write(folder)

@@ -1,101 +1,81 @@
-"""A clip's melody, level and beats over those that it was asked to follow."""
+"""A clip, or its controls, as a report draws it; and its sound as a browser can play it."""
 
-from collections.abc import Callable, Mapping
+import io
+import wave
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from earmark.audio import beats, features
-from earmark.audio.clip import Clip, opening
+from earmark.audio import beats, features, levels
+from earmark.audio.clip import Clip, sample_blocks
 from earmark.audio.controls import Controls, Curve
-from earmark.core.arrays import Array, run_starts
-from earmark.core.svg import BLUE, MUTED, RULE, SAGE, Scale, Svg
+from earmark.audio.readers import read
+from earmark.controls.keys import ROOTS
+from earmark.core import scene
+from earmark.core.errors import InputError, Undefined
+from earmark.core.files import read_bytes
 
-_SECONDS = 60
-_POINTS = 700
-Reference = Clip | Controls | None
-
-
-def draw(clip: Clip, control: object, values: Mapping[str, float | None], tracker: str) -> Svg:
-    scored = {name for name, value in values.items() if value is not None}
-    followed = scored & {"melody_accuracy", "dynamics_micro", "beat_f1", "downbeat_f1"}
-    ref = control if followed and isinstance(control, Clip | Controls) else None
-    seconds = max(clip.seconds, getattr(ref, "seconds", None) or 0)
-    svg, x = Svg(500, 0, "Control curves"), Scale(0, min(seconds, _SECONDS), 30, 492)
-    clip, ref = _opening(clip), _opening(ref) if isinstance(ref, Clip) else ref
-    if "melody_accuracy" in followed:
-        _melody(svg, x, _curves(clip, ref, "melody", features.melody))
-    if "dynamics_micro" in followed or not followed:
-        _level(svg, x, _curves(clip, ref, "dynamics", features.dynamics))
-    if followed & {"beat_f1", "downbeat_f1"}:
-        _beats(svg, x, clip, ref, tracker)
-    svg.x_axis(x, svg.height, 6, " s")
-    y = svg.height + 33
-    svg.key(x.start, y, [("generated", BLUE), ("control", SAGE)][: 1 + (ref is not None)])
-    if seconds > _SECONDS:
-        svg.text(x.end, y, f"the first {_SECONDS} of {seconds:,.0f} s", MUTED, 10, "end")
-    return svg
+LONGEST_SECONDS = 1200
+_LEVEL, _MELODY, _BEATS = "Level in dB", "Strongest pitch class", "Beats, with downbeats heavier"
+_PLAYABLE = (".mp3", ".ogg", ".oga", ".opus", ".flac")
+_LARGEST = 40 * 2**20
+_HIGHEST_RATE = 48_000
+_QUIETEST_DB = -80
 
 
-def _opening(clip: Clip) -> Clip:
-    return clip if clip.seconds <= _SECONDS else Clip.from_samples(opening(clip, _SECONDS), clip.rate)
+def scene_of(source: Clip | Controls, scored: Collection[str], tracker: str) -> scene.Scene:
+    """`scored` are the metrics that have a value. Only what they measured is drawn, so that drawing costs nothing."""
+    return scene.Scene(
+        source.seconds or 0, list(_layers(source, scored, tracker)), source.origin, isinstance(source, Clip)
+    )
 
 
-def _curves(clip: Clip, ref: Reference, name: str, extract: Callable[[Clip], Array]) -> list[tuple[Curve, str]]:
-    control = Curve.whole(extract(ref)) if isinstance(ref, Clip) else getattr(ref, name, None)
-    return [*([(control, SAGE)] if control else []), (Curve.whole(extract(clip)), BLUE)]
+def _layers(source: Clip | Controls, scored: Collection[str], tracker: str) -> Iterator[scene.Layer]:
+    is_clip = isinstance(source, Clip)
+    if isinstance(source, Clip):
+        level = 10 * np.log10(np.maximum(levels.frame_power(source), 10 ** (_QUIETEST_DB / 10)))
+        yield scene.curve(_LEVEL, level.round(1), source.rate / levels.frame_length(source))
+    elif source.dynamics:
+        yield scene.curve("Level that was asked for, in dB", _masked(source.dynamics), source.dynamics.rate)
+    if "melody_accuracy" in scored:
+        melody = Curve.whole(features.melody(source)) if isinstance(source, Clip) else source.melody
+        if melody is not None:
+            yield scene.curve(_MELODY, np.where(melody.values < 0, np.nan, _masked(melody)), melody.rate, ROOTS)
+    if not is_clip or "beat_f1" in scored or "downbeat_f1" in scored:
+        with suppress(Undefined):
+            yield _beats(source, tracker)
 
 
-def _thinned(curve: Curve, x: Scale) -> tuple[Array, Array, Array]:
-    """The times, values and mask of the frames to draw."""
-    count = int(curve.times.searchsorted(x.high, side="right"))
-    shown = slice(0, count, 1 + count // _POINTS)
-    return curve.times[shown], curve.values[shown], curve.mask[shown]
+def _masked(curve: Curve) -> Any:
+    return np.where(curve.mask, curve.values, np.nan)
 
 
-def _lane(svg: Svg, label: str, height: float) -> tuple[float, float]:
-    svg.text(0, svg.height + 14, label, MUTED, 10.5)
-    svg.height += 20 + height
-    return svg.height, svg.height - height
+def _beats(source: Clip | Controls, tracker: str) -> scene.Layer:
+    if isinstance(source, Clip):
+        times, places = beats.beats_of(source, tracker)
+    elif source.beats is not None:
+        return scene.lines(
+            _BEATS, source.beats, np.isin(source.beats, () if source.downbeats is None else source.downbeats)
+        )
+    elif source.rhythm is not None:
+        times, places = beats.decode(source.rhythm.values, source.rhythm.rate, tracker)
+    else:
+        raise Undefined("the control has no beats")
+    return scene.lines(_BEATS, times, places == 1)
 
 
-def _melody(svg: Svg, x: Scale, curves: list[tuple[Curve, str]]) -> None:
-    y = Scale(-0.7, 11.7, *_lane(svg, "Strongest pitch class", 88))
-    for name, pitch in {"C": 0, "E": 4, "G": 7, "B": 11}.items():
-        svg.across([(x.start, x.end, y(pitch))], RULE, 0.8)
-        svg.text(x.start - 5, y(pitch) + 3.5, name, MUTED, 10, "end")
-    for curve, colour in curves:
-        times, values, mask = _thinned(curve, x)
-        classes = np.where(mask, values, features.NO_CLASS)
-        firsts = run_starts(classes).nonzero()[0]
-        ends = np.append(times[firsts[1:]], min(len(curve.values) / curve.rate, x.high))
-        spans = np.column_stack([x(times[firsts]), x(ends), y(classes[firsts])])[classes[firsts] != features.NO_CLASS]
-        svg.across(spans.tolist(), colour, 7 if colour == SAGE else 3)
-
-
-def _level(svg: Svg, x: Scale, curves: list[tuple[Curve, str]]) -> None:
-    shown = [(*_thinned(curve, x), colour) for curve, colour in curves]
-    levels = np.concatenate([values[mask] for _, values, mask, _ in shown])
-    y = Scale.around([levels.min(), levels.max()], *_lane(svg, "Level in dB", 70))
-    svg.y_axis(y, x.start, x.end)
-    for times, values, mask, colour in shown:
-        for stretch in np.split(np.arange(len(mask)), run_starts(mask).nonzero()[0][1:]):
-            if mask[stretch[0]]:
-                svg.curve(x(times[stretch]).tolist(), y(values[stretch]).tolist(), colour, 4 if colour == SAGE else 1.5)
-
-
-def _beats(svg: Svg, x: Scale, clip: Clip, ref: Reference, tracker: str) -> None:
-    base, top = _lane(svg, "Beats, with downbeats heavier", 32)
-    for source, colour, y in ((clip, BLUE, top), (ref, SAGE, top + 14)):
-        if isinstance(source, Controls) and (source.beats is not None or source.rhythm is None):
-            levels = [source.beats, source.downbeats]
-        else:
-            if isinstance(source, Clip):
-                tracked = beats.beats_of(source, tracker)
-            else:
-                assert source and source.rhythm
-                rate = source.rhythm.rate
-                tracked = beats.decode(source.rhythm.values[: int(_SECONDS * rate)], rate, tracker)
-            levels = [tracked.times, tracked.times[tracked.places == 1]]
-        for times, width in zip(levels, (1, 2.8), strict=True):
-            if times is not None:
-                svg.down(x(times[(times >= 0) & (times <= x.high)][:_POINTS]), y, min(y + 14, base), colour, width)
+def playable(source: Any, sample_rate: int | None = None) -> bytes:
+    """A file that every browser reads is taken as it is. Anything else becomes the mono sound that was scored."""
+    if isinstance(source, str) and source.lower().endswith(_PLAYABLE):
+        return read_bytes(source, _LARGEST)
+    clip, file = read(source, sample_rate), io.BytesIO()
+    if clip.seconds > LONGEST_SECONDS:
+        raise InputError(f"it is longer than {LONGEST_SECONDS // 60} minutes")
+    rate = min(max(clip.rate, 8000), _HIGHEST_RATE)
+    with wave.open(file, "wb") as writer:
+        writer.setparams((1, 2, rate, 0, "NONE", ""))
+        for block in sample_blocks(clip, rate):
+            writer.writeframes((block.clip(-1, 1) * (2**15 - 1)).astype(np.int16).tobytes())
+    return file.getvalue()

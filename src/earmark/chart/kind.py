@@ -19,7 +19,7 @@ from earmark.core.option import Settings
 
 if TYPE_CHECKING:
     from earmark.core.copying import Copying
-    from earmark.core.svg import Svg
+    from earmark.core.scene import Scene
 
 _KEYS = {"t", "hits", "times"}
 
@@ -115,8 +115,13 @@ class Charts(Kind):
     def copying(self) -> "Copying":
         return parts.copying.COPYING
 
-    def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg":
-        return parts.view.draw(item, inputs["ref"], values)
+    def scene(self, item: Any, inputs: Supplied, scored: Collection[str], settings: Settings) -> "Scene":
+        return parts.view.scene_of(item, partner(inputs, "song"))
+
+    def playable(self, source: Any, settings: Settings) -> bytes:
+        from earmark.audio.view import playable
+
+        return playable(source)
 
     def write_example(self, folder: Path) -> str:
         return parts.demo.write(folder)

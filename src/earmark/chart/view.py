@@ -1,91 +1,34 @@
-"""A passage of a chart on its grid, every note's timing error, and the phase curve."""
+"""A chart as a report draws and plays it: its objects over its bars and its song, and each hit's timing error."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
 
-from earmark.chart.anchors import matches
 from earmark.chart.chart import Chart
-from earmark.chart.grid import any_bars, beat_grid
-from earmark.chart.metrics.timing import TOLERANCE
-from earmark.chart.phase import SHIFTS_MS, phase_support
-from earmark.core.arrays import Array
+from earmark.chart.grid import any_bars
+from earmark.chart.metrics.timing import TOLERANCE, grid_errors
+from earmark.chart.objects import Objects, Shape
+from earmark.chart.song import Song, find_song
+from earmark.core import scene
 from earmark.core.errors import Undefined
-from earmark.core.registry import DECLARED
-from earmark.core.svg import BAND, BLUE, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg
 
-_SECONDS = 4
-_DOTS = 1200
-_TOP, _BASE = 122, 212
+_TYPES = ("don", "ka", "big don", "big ka")
+_SHAPES = {Shape.TAP: "tap", Shape.LIFT: "tap", Shape.DRUMROLL: "roll"}
+_LOOKS = (*(_SHAPES.get(shape, shape.name.lower()) for shape in Shape), *_TYPES)
 
 
-def draw(chart: Chart, ref: object, values: Mapping[str, float | None]) -> Svg:
-    if not len(chart.times):
-        raise Undefined("no notes")
-    svg, metrics = Svg(500, 96, "Chart"), DECLARED["chart"].metrics
-    timed = any(value is not None and metrics[name].family == "timing" for name, value in values.items())
-    off, caption = chart.times[:0], "The busiest passage"
-    if timed:
-        played, meant = matches(chart)
-        off = chart.times[~np.isin(chart.times, played[np.abs(played - meant) <= TOLERANCE])]
-        caption = "The passage with most notes off their anchors" if len(off) else caption
-    focus = off if len(off) else chart.times
-    start = focus[(focus.searchsorted(focus + _SECONDS - 0.3) - np.arange(len(focus))).argmax()] - 0.15
-    svg.text(0, 10, caption, MUTED, 10.5)
-    _passage(svg, chart, ref, Scale(start, start + _SECONDS, 62, 492), off)
-    if timed:
-        svg.height = _BASE + 20
-        _errors(svg, chart, played, 1000 * (played - meant), start)
-        with suppress(Undefined):
-            _phase(svg, phase_support(chart), values.get("phase_offset_ms"))
-    return svg
-
-
-def _passage(svg: Svg, chart: Chart, ref: object, x: Scale, off: Array) -> None:
-    def within(times: Array) -> Array:
-        return ((times >= x.low) & (times <= x.high)).nonzero()[0][:200]
-
+def scene_of(chart: Chart, song: Song | None) -> scene.Scene:
+    try:
+        objects = chart.objects
+    except Undefined:
+        objects = Objects.of(chart.times)
+    look, end = objects.shape.copy(), np.where(np.isnan(objects.end), objects.time, objects.end)
+    if chart.types is not None:
+        look[objects.is_hit] = len(Shape) + chart.types
+    layers = [scene.hits("Chart", objects.time, end, objects.lane.clip(0), look, max(chart.lanes, 1), _LOOKS)]
     with suppress(Undefined):
-        bars = any_bars(chart)
-        for parts, colour, width in ((4, RULE, 0.6), (1, RULE, 1.6), (0, MUTED, 1.2)):
-            lines = beat_grid(bars, parts)[0] if parts else bars.edges
-            svg.down(x(lines[within(lines)]), 18, 76, colour, width)
-    lanes = [("generated", chart, 34), ("reference", ref, 61)] if isinstance(ref, Chart) else [("generated", chart, 47)]
-    for label, lane, y in lanes:
-        svg.text(0, y + 3.5, label, MUTED, 10.5)
-        for hit in within(lane.times)[::-1]:
-            kind = 0 if lane.types is None else lane.types[hit]
-            colour = INK if lane.types is None else BLUE if kind & 1 else RED
-            svg.dot(x(lane.times[hit]), y, 8 if kind & 2 else 5.2, colour, stroke=PAPER)
-    svg.down(x(off[within(off)]), 18, 24, ORANGE, 2.5)
-    svg.x_axis(x, 76, 6, " s")
-
-
-def _errors(svg: Svg, chart: Chart, played: Array, errors: Array, start: float) -> None:
-    reach = max(np.abs(errors).max(initial=0) * 1.1, 15)
-    x, y = Scale.around(chart.times[[0, -1]], 26, 310, 0.02), Scale(-reach, reach, _BASE, _TOP)
-    svg.text(0, _TOP - 8, "Error from the anchor in ms, late upwards", MUTED, 10.5)
-    svg.rect(x.start, y(1000 * TOLERANCE), x.end, y(-1000 * TOLERANCE), BAND)
-    svg.y_axis(y, x.start, x.end)
-    svg.rect(x.clipped(start), _TOP, x.clipped(start + _SECONDS), _BASE, MUTED, fill_opacity=0.18)
-    clean = np.abs(errors) <= 1000 * TOLERANCE
-    stride = 1 + len(errors) // _DOTS
-    for chosen, colour in ((clean, BLUE), (~clean, ORANGE)):
-        dots = zip(x(played[chosen][::stride]).tolist(), y(errors[chosen][::stride]).tolist(), strict=True)
-        svg.across(((at, at + 0.1, error) for at, error in dots), colour, 2.6, stroke_linecap="round", opacity=0.8)
-    svg.x_axis(x, _BASE, 5, " s")
-
-
-def _phase(svg: Svg, support: Array, offset: float | None) -> None:
-    x, y = Scale(SHIFTS_MS[0], SHIFTS_MS[-1], 334, 494), Scale(0, support.max() * 1.05 or 1, _BASE, _TOP)
-    svg.text(x.start, _TOP - 8, "Fit to the beats by shift in ms", MUTED, 10.5)
-    svg.down([x(0)], _TOP, _BASE, RULE, 1.6)
-    outline = [x.start, *x(SHIFTS_MS[::4]), x.end], [_BASE, *y(support[::4]), _BASE]
-    svg.curve(*outline, BLUE, 1.2, fill=BLUE, fill_opacity=0.15)
-    if offset is not None:
-        peak = x(offset), y(np.interp(offset, SHIFTS_MS, support))
-        side = -1 if offset > 100 else 1
-        svg.dot(*peak, 3, ORANGE)
-        svg.text(peak[0] + 7 * side, peak[1] + 4, f"{offset:+g} ms", ORANGE, 10.5, "start" if side > 0 else "end")
-    svg.x_axis(x, _BASE, 3)
+        layers.append(scene.lines("", any_bars(chart).edges, True))
+    with suppress(Undefined):
+        title = "Timing error in ms, late upwards"
+        layers.append(scene.dots(title, chart.times, 1000 * grid_errors(chart), 1000 * TOLERANCE))
+    return scene.Scene(end.max(initial=0), layers, sound=song.path if song else find_song(chart.song) or False)

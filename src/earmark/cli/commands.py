@@ -188,15 +188,21 @@ def demo(options: Namespace) -> int:
 
 def _keywords(options: Namespace) -> dict[str, Any]:
     """Flags mirror the keywords of the Python functions."""
-    return {name: value for name, value in vars(options).items() if name not in ("command", "json", "out", "evidence")}
+    return {
+        name: value
+        for name, value in vars(options).items()
+        if name not in ("command", "json", "out", "sound_mb", "evidence")
+    }
 
 
 def _quietly(run: Callable[..., Result], options: Namespace) -> Result:
     """What a plugin prints goes to standard error, so that standard output holds only the result."""
     if options.out:
         check_folder(options.out)
+    elif options.sound_mb is not None:
+        raise UsageError("--sound-mb has no effect without --out")
     with redirect_stdout(sys.stderr):
-        return run(**_keywords(options))
+        return run(**_keywords(options), will_save=bool(options.out))
 
 
 def _deliver(result: "Document[Any]", options: Namespace) -> None:
@@ -210,7 +216,7 @@ def _deliver(result: "Document[Any]", options: Namespace) -> None:
             terminal.show(result)
     finally:
         if options.out:
-            result.save(options.out)
+            result.save(options.out, sound_mb=options.sound_mb)
 
 
 def _print_json(document: Mapping[str, object]) -> None:

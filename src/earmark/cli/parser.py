@@ -138,6 +138,7 @@ def _add_output(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="DIR", help="save report.html, report.json, items.csv, tables and figures here"
     )
+    parser.add_argument("--sound-mb", type=float, metavar="N", help="the most audio that --out copies (default: 300)")
 
 
 def _add_plugin(parser: ArgumentParser) -> None:

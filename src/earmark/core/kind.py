@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from earmark.core.calibration import Band
     from earmark.core.copying import Copying
-    from earmark.core.svg import Svg
+    from earmark.core.scene import Scene
 
 # What one file holds: a single item under "", or one for each group. A damaged part is its error.
 Parts: TypeAlias = Mapping[str, Item | InputError]
@@ -92,6 +92,7 @@ class Kind:
     # The options that bear on every item as it is read, each with the value that a saved file means if it lacks it.
     reading: Mapping[str, Any] = {}
     inputs: tuple[Input, ...] = (REF,)
+    shown_beside: tuple[str, ...] = ("ref",)  # The first of these inputs that an item has is drawn behind it.
     columns: Mapping[str, str] = {}  # The manifest's further headings, each with the column that it means.
     primary: tuple[str, ...] = ()  # At most six metrics, which are read first and tested as a family of their own.
     aspects: Mapping[str, tuple[str, ...]] = {}  # What a listener attends to, and the metrics or families that do.
@@ -209,8 +210,13 @@ class Kind:
     def copying(self) -> "Copying":
         raise UsageError(f"{self.name} has no copy check")
 
-    def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg | None":
+    def scene(self, item: Any, inputs: Supplied, scored: Collection[str], settings: Settings) -> "Scene | None":
+        """How a report draws and plays an item or its partner. `scored` are the item's metrics that have a value."""
         return None
+
+    def playable(self, source: Any, settings: Settings) -> bytes:
+        """A scene's recording, as a file that browsers read. Raises `InputError` if it cannot be one."""
+        raise NotImplementedError
 
     def write_example(self, folder: Path) -> str:
         """Fill `reference`, `generated` and `improved` below a folder for the demo, and say what they hold."""

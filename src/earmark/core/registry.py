@@ -22,7 +22,7 @@ Inputs: TypeAlias = str | Input | Iterable[str | Input]
 
 # The public functions take these themselves, so an option of such a name would never get its value.
 _KEYWORDS = {"only", "kind", "out", "plugin", "ref", "ref_stats", "train", "manifest", "song_pattern", "unpaired"}
-_KEYWORDS |= {"controls", "sample_pattern"}
+_KEYWORDS |= {"controls", "sample_pattern", "will_save", "sound_mb"}
 _KEYWORDS |= {"jobs", "scheduler", "fresh", "progress", "corruptions", "songs", "name", "credit", "replicates", "seed"}
 
 

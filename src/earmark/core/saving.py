@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
 from earmark.core.errors import UsageError, explain
-from earmark.core.files import replacing
+from earmark.core.files import files_in, replacing
 
 Write: TypeAlias = Callable[[TextIO], object]
 
@@ -26,6 +26,9 @@ _OPENINGS = {
 _LEDGER = ".earmark-output"
 """Beside a result's files: the hashes that they had when earmark wrote them."""
 _RESULT_FILES = ("report.json", "items.csv", "table.md", "table.tex", "report.html")
+ITEM_FOLDER, ITEM_OPENING = "report_files", "earmarkFile(1,"
+"""Where a page's items lie, and how each of their scripts begins, with its format."""
+_ITEM_FILE = re.compile(r"(items|sound)-\d+\.js")
 _SECONDS_TO_WRITE = 0.25
 _FIGURES = (
     "profile",
@@ -79,7 +82,7 @@ def check_folder(path: str | os.PathLike[str]) -> dict[str, str]:
     folder = Path(path).expanduser()
     if os.path.lexists(folder) and not folder.is_dir():
         raise UsageError(f"{path} is not a folder")
-    names = [*_RESULT_FILES, *(f"figures/{name}.svg" for name in _FIGURES)]
+    names = [*_RESULT_FILES, *(f"figures/{name}.svg" for name in _FIGURES), *_item_names(folder)]
     present = {name: _hash(folder / name) for name in names if os.path.lexists(folder / name)}
     ledger = _read_ledger(folder)
     for name, digest in present.items():
@@ -91,12 +94,12 @@ def check_folder(path: str | os.PathLike[str]) -> dict[str, str]:
     return present
 
 
-def save_folder(path: str | os.PathLike[str], files: Mapping[str, Write]) -> None:
+def save_folder(path: str | os.PathLike[str], files: Iterable[tuple[str, Write]]) -> None:
     """Replace the result in a folder. No file is touched until all the new ones are written."""
     folder, earlier = Path(path).expanduser(), check_folder(path)
     with ExitStack() as renames:
         written = {}
-        for name, write in files.items():
+        for name, write in files:
             temporary = renames.enter_context(saving(folder / name))
             _fill(temporary, write)
             written[name] = _hash(temporary)
@@ -106,6 +109,20 @@ def save_folder(path: str | os.PathLike[str], files: Mapping[str, Write]) -> Non
             temporary.write_text(json.dumps(entries, indent=0))
     for name in earlier.keys() - written.keys():
         (folder / name).unlink(missing_ok=True)
+
+    with suppress(OSError):
+        (folder / ITEM_FOLDER).rmdir()
+
+
+def item_files(folder: Path) -> Iterator[tuple[str, str]]:
+    """The name and text of each script of a saved result's items."""
+    for name in _item_names(folder):
+        if (text := (folder / name).read_text("ascii", "replace")).startswith(ITEM_OPENING):
+            yield name, text
+
+
+def _item_names(folder: Path) -> list[str]:
+    return [f"{ITEM_FOLDER}/{name}" for name in files_in(folder / ITEM_FOLDER).names if _ITEM_FILE.fullmatch(name)]
 
 
 def _fill(path: Path, write: Write) -> None:
@@ -133,6 +150,9 @@ def _is_untouched(folder: Path, name: str) -> bool:
         (folder / n).is_file() for n in (name, *_RESULT_FILES)
     ):
         return False
+    if name.startswith(ITEM_FOLDER):
+        with (folder / name).open("rb") as file:
+            return file.read(len(ITEM_OPENING)) == ITEM_OPENING.encode()
     written = [(folder / other).stat().st_mtime for other in _RESULT_FILES]
     latest = dict(zip(_RESULT_FILES, written[1:], strict=False)).get(name, written[-2] + _SECONDS_TO_WRITE)
     pattern = rb"\A(id|system|corruption|metric)[,\r]" if name == "items.csv" else rb"earmark:\d"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -68,6 +68,7 @@ class Scores:
     values: NaN where there is none; `reasons` then has the cause, by row and name.
     lengths, flaws: each item's length, or NaN; and how it fails outright, or None.
     violations: by item id, the rules that it breaks, in order of time.
+    scenes: by item id, what was kept for a report to draw.
     inapplicable: the metrics and statistics that apply to none of the items.
     whole: the metrics whose values are whole numbers.
     samples: the arrays that set metrics take, by the name of their statistic.
@@ -86,6 +87,7 @@ class Scores:
     failures: Sequence[Failure] = ()
     violations: Mapping[str, Sequence[Violation]] = field(default_factory=dict)
     inapplicable: frozenset[str] = frozenset()
+    scenes: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.keys)

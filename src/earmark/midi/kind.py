@@ -1,7 +1,6 @@
 """MIDI as the shared code sees it."""
 
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from numbers import Number
 from pathlib import Path
 from types import MappingProxyType
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import earmark.midi as parts
 from earmark.controls import inputs as controls
-from earmark.core.errors import Undefined
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
 from earmark.core.kind import Fitting, Kind, Supplied, columns_of, partner
@@ -21,7 +19,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
     from earmark.core.copying import Copying
-    from earmark.core.svg import Svg
+    from earmark.core.scene import Scene
 
 _NOTATION = (".musicxml", ".mxl", ".abc")
 
@@ -126,11 +124,8 @@ class Midi(Kind):
     def copying(self) -> "Copying":
         return parts.copying.COPYING
 
-    def draw(self, item: Any, inputs: Supplied, values: Mapping[str, float | None], settings: Settings) -> "Svg":
-        ref = partner(inputs, "ref")
-        with suppress(Undefined):
-            item, ref = parts.on_grid(item, ref), ref and parts.on_grid(ref)
-        return parts.view.draw(item, ref)
+    def scene(self, item: Any, inputs: Supplied, scored: Collection[str], settings: Settings) -> "Scene":
+        return parts.view.scene_of(item)
 
     def write_example(self, folder: Path) -> str:
         return parts.demo.write(folder)

@@ -14,7 +14,9 @@ from earmark.inputs.jobs import Job
 from earmark.run.plan import Plan
 from earmark.run.runner import Runner
 from earmark.run.score import Outcome, score_cases
+from earmark.run.staging import Kept
 
+_SCENE_BYTES = 400e6
 _SYSTEMS_AT_ONCE = 50
 """Each has a journal with open files."""
 
@@ -24,15 +26,22 @@ def score_all(plan: Plan, jobs: Sequence[Job], runner: Runner, label: str = "Sco
 
 
 def score_each(
-    plan: Plan, systems: Sequence[Sequence[Job]], runner: Runner, label: str = "Scoring", recipe: str = ""
+    plan: Plan,
+    systems: Sequence[Sequence[Job]],
+    runner: Runner,
+    label: str = "Scoring",
+    recipe: str = "",
+    keeps_scenes: bool = False,
 ) -> list[Scores]:
     """Several systems in one pass. Jobs that share a partner run in turn, so that it is worked on once."""
-    tables = [_Table(plan) for _ in systems]
+    tables = [_Table(plan, _SCENE_BYTES / len(systems)) for _ in systems]
     for first in range(0, len(systems), _SYSTEMS_AT_ONCE):
         together = enumerate(systems[first : first + _SYSTEMS_AT_ONCE], first)
         jobs = [job._replace(system=at) if at else job for at, own in together for job in own]
         jobs.sort(key=lambda job: [source.name for files in job.partners.values() for source in files])
-        for job, outcome in runner.run(partial(score_cases, plan), plan, jobs, label, recipe=recipe):
+        for job, outcome in runner.run(
+            partial(score_cases, plan, keeps_scenes=keeps_scenes), plan, jobs, label, recipe=recipe
+        ):
             tables[job.system].add(job, outcome)
     return [table.scores() for table in tables]
 
@@ -40,8 +49,8 @@ def score_each(
 class _Table:
     """One system's outcomes, as they come."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._shelf = plan, Shelf()
+    def __init__(self, plan: Plan, scene_bytes: float) -> None:
+        self._plan, self._shelf, self._scenes = plan, Shelf(), Kept(scene_bytes)
         self._rows: list[tuple[Key, list[float | None], dict[str, str], list[str], float | None, Flaw | None]] = []
         self._problems: list[Problem] = []
         self._failures: list[Failure] = []
@@ -60,6 +69,8 @@ class _Table:
             self._rows.append((key, values, scored.missing, scored.notes, scored.length, scored.flaw))
             self._fractional.update(name for name, value in scored.values.items() if type(value) is float)
             self._inapplicable.update(scored.inapplicable)
+            if scored.group in outcome.scenes:
+                self._scenes.add(key.id, outcome.scenes[scored.group])
             if scored.violations:
                 self._violations[key.id] = list(map(Violation._make, scored.violations))
             for name, array in scored.arrays.items():
@@ -87,6 +98,7 @@ class _Table:
             problems=self._problems,
             failures=sorted(self._failures),
             violations=self._violations,
+            scenes=self._scenes,
             inapplicable=frozenset(name for name, count in self._inapplicable.items() if count == len(rows)),
         )
 

@@ -32,17 +32,23 @@ class Runner:
     scheduler: a Dask client, or a scheduler's address, to run on instead.
     fresh: compute everything again, rather than resume from earlier runs.
     progress: show a bar, where a person is watching.
+    will_save: whether the result will be saved, if that is known. Its items are then drawn as they are scored.
     """
 
     jobs: int | None = None
     scheduler: Any = None
     fresh: bool = False
     progress: bool = True
+    will_save: bool | None = None
     processes: executors.Processes = field(default_factory=executors.Processes, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {self.jobs}")
+
+    def keeps_scenes(self, out: object, only: object) -> bool:
+        """Beside a default run the drawings cost little, and they spare a later `save` from reading every file."""
+        return out is not None or (only is None if self.will_save is None else self.will_save)
 
     def run(
         self,

@@ -17,6 +17,7 @@ from earmark.core.provenance import Provenance
 from earmark.core.scores import Problem
 from earmark.inputs.jobs import Job
 from earmark.run.plan import Call, Plan
+from earmark.run.staging import Staged, staged
 
 _LARGEST = 1e75
 MOST_VIOLATIONS = 50
@@ -67,6 +68,7 @@ class Outcome:
     problems: list[Problem] = field(default_factory=list)
     provenance: Provenance = field(default_factory=Provenance)
     digest: str = ""
+    scenes: dict[str | None, Staged] = field(default_factory=dict)
 
 
 class Case(NamedTuple):
@@ -89,7 +91,7 @@ def embedded(plan: Plan, cases: Iterable[Case]) -> Iterable[Case]:
     return cases
 
 
-def score_cases(plan: Plan, cases: Iterable[Case]) -> None:
+def score_cases(plan: Plan, cases: Iterable[Case], keeps_scenes: bool = False) -> None:
     for case in embedded(plan, cases):
         scored = score_case(plan, case, lists_violations=True)
         try:
@@ -101,6 +103,8 @@ def score_cases(plan: Plan, cases: Iterable[Case]) -> None:
         except Exception as error:  # Like a metric, the check costs no other result.
             case.report(reason_for("the check for flaws", error))
         case.outcome.results.append(scored)
+        if keeps_scenes:
+            case.outcome.scenes[scored.group] = staged(plan.kind, case.item, case.inputs, scored.values, plan.settings)
 
 
 def score_case(plan: Plan, case: Case, lists_violations: bool = False) -> Scored:

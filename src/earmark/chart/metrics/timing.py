@@ -115,6 +115,14 @@ def interval_violation_rate(chart: Chart) -> float:
     return np.count_nonzero(np.abs(played - meant) > np.maximum(TOLERANCE, 0.025 * meant) + _NOISE) / len(played)
 
 
+def grid_errors(chart: Chart) -> Array:
+    """How late each note is, in seconds, for the point of `on_grid`'s grid that the chart's own offset leads it to."""
+    bars, offset = judging_bars(chart), np.nan_to_num(clear_offset_ms(chart)) / 1000
+    grid = beat_grid(bars, 4, 6 if _plays_sixths(chart.times - offset, bars) else 3)[0]
+    nearest = ((grid[:-1] + grid[1:]) / 2).searchsorted(chart.times - offset)
+    return chart.times - grid[nearest]
+
+
 def _nearest(times: Array, grid: Array) -> tuple[Array, Array]:
     """For each time, the first point of the grid that may be within the tolerance, and whether it is."""
     point = grid.searchsorted(times - _REACH)

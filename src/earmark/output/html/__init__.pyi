@@ -1,5 +1,4 @@
 from .curves import of_sweep as of_sweep
-from .pages import Draw as Draw
 from .pages import Page as Page
 from .pages import of_agreement as of_agreement
 from .pages import of_audit as of_audit

@@ -1,6 +1,6 @@
 """What a page says in words: what stands out, and what is missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from earmark.analysis.documents import AgreementJson, AuditJson, ItemJson, ReportJson
@@ -18,6 +18,7 @@ class Finding(NamedTuple):
     tone: str
     lead: str
     detail: str
+    items: Sequence[str] = ()
 
 
 class Section(NamedTuple):
@@ -42,6 +43,7 @@ def highlights(run: Run) -> Iterator[Finding]:
             "odd",
             f"{column.name} is {side} the human range in {stands_out(column):.0%} of items",
             f"{first_sentence(column.declared['definition'])}.{limits}",
+            [run.items[column.distance.argmin() if side == "below" else column.distance.argmax()]["id"]],
         )
     if more := [column.name for column in striking[_METRICS_SHOWN:]]:
         names = ", ".join(more[:6]) + (f" and {len(more) - 6} more" if len(more) > 6 else "")
@@ -58,7 +60,7 @@ def highlights(run: Run) -> Iterator[Finding]:
         yield Finding("good", lead, "A tenth of human work lies on each side of it, too.")
     if len(run.items) > 3 and (odd := run.unusual(1)[0]).reasons:
         values = ", ".join(f"{column.name} {number(value)}" for column, value, _ in odd.reasons)
-        yield Finding("plain", f"The most unusual item is {odd.item['id']}", f"It has {values}.")
+        yield Finding("plain", f"The most unusual item is {odd.item['id']}", f"It has {values}.", [odd.item["id"]])
     if report["problems"]:
         first = report["problems"][0]
         yield Finding("bad", counted(len(report["problems"]), "problem"), f"{first['path']}: {first['message']}")

@@ -1,34 +1,35 @@
 """From a result's JSON document to its page and its figures."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
-from earmark.analysis.documents import AgreementJson, AuditJson, ComparisonJson, ItemJson, RatedJson, ReportJson, Stored
-from earmark.core.errors import explain
+from earmark.analysis.documents import AgreementJson, AuditJson, ComparisonJson, ReportJson, Stored
+from earmark.analysis.stage import Stage
 from earmark.core.evidence import LEVELS
+from earmark.core.saving import ITEM_FOLDER
 from earmark.core.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet
 from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output import listeners, wording
 from earmark.output.caveats import shown
 from earmark.output.html import findings, plots
-from earmark.output.html.columns import Column, Run, by_family, human_range
+from earmark.output.html.columns import Run, Unusual, by_family, human_range
+from earmark.output.html.library import ITEMS_A_FILE, SOUND_MB, Library
 from earmark.output.html.profile import profile
-from earmark.output.html.table import item_table
+from earmark.output.html.table import Table
 
 if TYPE_CHECKING:
     import jinja2
 
-Draw: TypeAlias = Callable[[ItemJson, str], Svg | None]
-"""From an item and the name of its system to its drawing."""
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCATTERS = 12
+_FIRST_HEARD = 6
 
 
 class Figure(NamedTuple):
@@ -39,25 +40,39 @@ class Figure(NamedTuple):
     key: Sequence[tuple[str, str]] = ()
 
 
-class Card(NamedTuple):
-    item: ItemJson
-    reasons: list[tuple[Column, float, str]]
-    drawing: Svg | None
-    failure: str
-
-
 @dataclass
 class Page:
-    """`parts` gives what the template takes beside the document and the plots."""
+    """`parts` gives what the template takes beside the document and the plots.
+
+    library: the items that can be opened, of which `cards` are drawn in the page itself.
+    """
 
     template: str
     document: Stored
     plots: Mapping[str, Figure]
     parts: Callable[[], Mapping[str, object]] = dict
+    library: Library | None = None
+    cards: Mapping[str, Sequence[Unusual]] = field(default_factory=dict)
 
-    def html(self) -> str:
+    def files(self, sound_mb: float | None) -> Iterator[tuple[str, str]]:
+        """The scripts that lie beside a saved page. They are made first, since they settle which sounds it has."""
+        if self.library and self.library.stage:
+            yield from self.library.files(SOUND_MB if sound_mb is None else sound_mb)
+
+    def html(self, is_saved: bool = False) -> str:
         panels, kind = {name: figure.panels for name, figure in self.plots.items()}, described(self.document["kind"])
-        return _environment().get_template(self.template).render(**self.parts(), **panels, doc=self.document, kind=kind)
+        parts = {"doc": self.document, "kind": kind, "cards": self.cards, "numbers": {}, **self.parts(), **panels}
+        if self.library:
+            first = [card.item["id"] for own in self.cards.values() for card in own]
+            parts["numbers"] = self.library.numbers
+            parts["library"] = {
+                "held": self.library.inline(first, is_saved),
+                "folder": ITEM_FOLDER if is_saved else None,
+                "itemsAFile": ITEMS_A_FILE,
+                "systems": list(self.library.systems),
+                "primary": [name for name, metric in self.document["metrics"].items() if metric.get("primary")],
+            }
+        return _environment().get_template(self.template).render(parts)
 
     def figures(self) -> dict[str, str]:
         """The plots as standalone SVG, by file name."""
@@ -68,19 +83,22 @@ class Page:
         }
 
 
-def of_report(report: ReportJson, draw: Draw | None = None) -> Page:
+def of_report(report: ReportJson, stage: Stage | None = None) -> Page:
     run = Run(report)
     columns = list(run.columns.values()) if len(run.items) > 1 else []
     banded, spreads = any(c.human for c in columns), [plots.distribution([(column, BLUE)]) for column in columns]
+    table = Table({"": run})
     return Page(
         "evaluation.html",
         report,
         {"profile": Figure(profile(run), 2), "distributions": Figure(spreads, 5, [("human range", BAND)] * banded)},
-        lambda: {"run": run, "banded": banded, "cards": _cards(run, 6, draw), "table": item_table(run)},
+        lambda: {"run": run, "banded": banded, "table": table},
+        _library(stage, {"": run}, table),
+        {"": run.unusual(6)},
     )
 
 
-def of_comparison(comparison: ComparisonJson, draw: Draw | None = None) -> Page:
+def of_comparison(comparison: ComparisonJson, stage: Stage | None = None) -> Page:
     runs = {name: Run(report) for name, report in comparison["systems"].items()}
     colours, metrics = dict(zip(runs, cycle(SYSTEMS))), comparison["metrics"]
     estimates, intervals, spreads, tested = {}, [], [], comparison.get("tested_sets", {})
@@ -99,12 +117,9 @@ def of_comparison(comparison: ComparisonJson, draw: Draw | None = None) -> Page:
     }
     tests = {(test["metric"], test["system"]): test for test in comparison["tests"]}
     parts = {"runs": runs, "colours": colours, "estimates": estimates, "tests": tests, "banded": banded}
-    return Page(
-        "comparison.html",
-        comparison,
-        figures,
-        lambda: parts | {"cards": {name: _cards(run, 2, draw, name) for name, run in runs.items()}},
-    )
+    table, cards = Table(runs), {name: run.unusual(2) for name, run in runs.items()}
+    library = _library(stage, runs, table)
+    return Page("comparison.html", comparison, figures, lambda: parts | {"table": table}, library, cards)
 
 
 def of_audit(audit: AuditJson) -> Page:
@@ -115,11 +130,19 @@ def of_audit(audit: AuditJson) -> Page:
     return Page("audit.html", audit, {"dose_curves": Figure(curves, 4), "matrix": Figure(matrix, 1)})
 
 
-def of_agreement(agreement: AgreementJson) -> Page:
+def of_agreement(agreement: AgreementJson, stage: Stage | None = None) -> Page:
     colours = dict(zip(agreement["system_scores"], cycle(SYSTEMS)))
-    points: dict[str, list[tuple[RatedJson, str]]] = {
-        "item": [(item, colours[item["system"]]) for item in agreement["items"]],
-        "system": [(scores, colours[system]) for system, scores in agreement["system_scores"].items()],
+    systems: dict[str, dict[str, Any]] = {system: {} for system in colours}
+    names = [item["id"].removeprefix(f"{item['system']}/") for item in agreement["items"]]
+    for name, item in zip(names, agreement["items"], strict=True):
+        systems[item["system"]][name] = item | {"id": name}
+    library = Library(stage, systems, list(dict.fromkeys(names)))
+    points: dict[str, list[plots.Point]] = {
+        "item": [
+            (item, colours[item["system"]], f"{library.numbers[name]}.{list(systems).index(item['system'])}")
+            for name, item in zip(names, agreement["items"], strict=True)
+        ],
+        "system": [(scores, colours[system], "") for system, scores in agreement["system_scores"].items()],
     }
     figures = {}
     for level in LEVELS:
@@ -128,17 +151,15 @@ def of_agreement(agreement: AgreementJson) -> Page:
         figures[f"by_{level}"] = Figure(panels, 4, list(colours.items()))
     rhos = {(found["metric"], found["question"], found["level"]): found["rho"] for found in agreement["correlations"]}
     parts = {"listeners": listeners, "levels": LEVELS, "colours": colours, "rhos": rhos}
-    return Page("agreement.html", agreement, figures, lambda: parts)
+    return Page("agreement.html", agreement, figures, lambda: parts, library)
 
 
-def _cards(run: Run, count: int, draw: Draw | None, system: str = "") -> list[Card]:
-    cards = []
-    for item, reasons in run.unusual(count):
-        try:
-            cards.append(Card(item, reasons, draw(item, system) if draw else None, ""))
-        except Exception as error:  # A file may have changed since it was scored. That must not cost the page.
-            cards.append(Card(item, reasons, None, explain(error)))
-    return cards
+def _library(stage: Stage | None, runs: Mapping[str, Run], table: Table) -> Library:
+    """Flagged copies come first, since a listener must judge them."""
+    systems = {name: {item["id"]: item for item in run.items} for name, run in runs.items()}
+    copies = [item for run in runs.values() for item in findings.copied(run.report)]
+    wanted = [*table.items[:_FIRST_HEARD], *copies[: len(table.items)], *table.items]
+    return Library(stage, systems, list(dict.fromkeys(item["id"] for item in wanted)))
 
 
 def _prose(text: str) -> Markup:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 
@@ -98,19 +99,27 @@ def intervals(
     return svg
 
 
-def scatter(found: CorrelationJson, declared: Description, rated: Sequence[tuple[RatedJson, str]]) -> Svg:
+Point: TypeAlias = tuple[RatedJson, str, str]
+"""What was rated, its colour, and for an item its place in the page's library."""
+
+
+def scatter(found: CorrelationJson, declared: Description, rated: Sequence[Point]) -> Svg:
     """The listeners' scores against a metric's values, for items or systems with their colours."""
     base, width = 170, 250
     svg = titled(found["metric"], declared, base + 20, width)
     svg.text(0, 27, shortened(found["question"], 22), MUTED, 10.5)
     svg.text(width, 27, f"rho {with_interval(found['rho'], found['ci'])}", INK, 10.5, "end")
-    points = [(own["values"][found["metric"]], own["ratings"][found["question"]], colour) for own, colour in rated]
+    points = [
+        (own["values"][found["metric"]], own["ratings"][found["question"]], colour, place)
+        for own, colour, place in rated
+    ]
     points = [point for point in points if None not in point]
-    x = Scale.around((value for value, _, _ in points), 30, width - 10)
-    y = Scale.around((rating for _, rating, _ in points), base, 36)
+    x = Scale.around((value for value, *_ in points), 30, width - 10)
+    y = Scale.around((rating for _, rating, *_ in points), base, 36)
     svg.y_axis(y, 30, width - 10)
-    for value, rating, colour in points[:: -(-len(points) // _MOST_DOTS)]:
-        svg.dot(x(value), y(rating), 4.5 if len(points) <= _DOTTED else 2.8, colour, fill_opacity=0.8)
+    for value, rating, colour, place in points[:: -(-len(points) // _MOST_DOTS)]:
+        opens = {"data_item": place} if place else {}
+        svg.dot(x(value), y(rating), 4.5 if len(points) <= _DOTTED else 2.8, colour, fill_opacity=0.8, **opens)
     svg.x_axis(x, base)
     return svg
 
