@@ -45,7 +45,7 @@ def note_times(piece: Piece) -> tuple[Array, Array]:
 def accents(piece: Piece) -> Accents:
     """The events of a piece that has notes."""
     start, length = note_times(piece)
-    begins = _event_begins(start)
+    begins = event_begins(start)
     firsts, is_pitched = begins.nonzero()[0], piece.program != DRUMS
     velocity = piece.velocity / 80
     drum_velocity = velocity * ~is_pitched
@@ -68,7 +68,7 @@ def accents(piece: Piece) -> Accents:
     return Accents(time, start[firsts], strength / max(strength.std(), 0.1), cues[0], cues[2], cues[3], cues[4])
 
 
-def _event_begins(start: Array) -> Array:
+def event_begins(start: Array) -> Array:
     """True at each event's first note. A long chain of close onsets, such as a glissando, is several events."""
     begins = np.diff(start, prepend=-1) > _TOGETHER + 1e-7
     return begins | run_starts((start - start[begins][begins.cumsum() - 1] + 1e-7) // _LONGEST_EVENT)
