@@ -77,14 +77,16 @@ def _parts(chords: Chords, beat: float, is_band: bool, random: np.random.Generat
                     pitches = [voicing[number % len(voicing)]] if is_broken and len(times) > 3 else voicing
                 else:
                     strays = number and random.random() < 0.3
-                    pitch = 28 + (bass - 28) % 12 + (random.choice([12, 12, 7, 7, 7, -5, 2, -2, 5, -1]) if strays else 0)
+                    pitch = (
+                        28 + (bass - 28) % 12 + (random.choice([12, 12, 7, 7, 7, -5, 2, -2, 5, -1]) if strays else 0)
+                    )
                     pitches = [pitch] * has_bass
                 rows += [(time, time + (following - time) * legato, pitch) for pitch in pitches]
     return np.array(rows).reshape(-1, 3)
 
 
 def _pattern(random: np.random.Generator) -> tuple[float, float, float, bool, int]:
-    """Beats between notes, the chance of each, how much of the gap it fills, whether chords are broken, the register."""
+    """Beats between notes, the chance of each, the share of the gap it fills, whether chords are broken, the register."""
     step = random.choice([0.25, 0.5, 0.5, 1, 2, 16, 16])
     legato = random.choice([0.9, 1, 1.02] if step > 1 else [0.4, 0.8, 1])
     return step, random.choice([0.5, 1]), legato, random.random() < 0.3, int(random.integers(48, 70))

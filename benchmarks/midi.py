@@ -89,7 +89,7 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
     )
 
     by_size = sorted(files_in(long or folder, KINDS["midi"].suffixes), key=lambda file: file.stat().st_size)
-    minutes = earmark.midi.recognize_chords(by_size[-1], grid="declared")[-1].end / 60
+    minutes = earmark.midi.recognize_chords(by_size[-1], method="dp", grid="declared")[-1].end / 60
     used = shell("earmark", "eval", by_size[-1], "--ref", by_size[-2 % len(by_size)])
     yield Row(
         f"All metrics on the largest pair ({minutes:.0f} minutes)",

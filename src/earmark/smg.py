@@ -194,7 +194,7 @@ def compute_cs(
 
 def recognize_chords(midi_path: Any, extra_division: int = 2, use_transition: bool = True) -> list[ChordInterval]:
     _only_defaults(extra_division, use_transition)
-    return chords.recognize_chords(midi_path, grid="declared")
+    return chords.recognize_chords(midi_path, method="dp", grid="declared")
 
 
 def recognize_chords_beat(

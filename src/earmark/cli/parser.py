@@ -78,8 +78,8 @@ def build_parser() -> ArgumentParser:
 
     chords = add("chords", commands.chords, "print a MIDI file's chords: start, end and Harte label")
     chords.add_argument("file")
-    chords.add_argument("--method", choices=("dp", "viterbi"), default="dp", help="by half beat, or by bar")
-    chords.add_argument("--grid", choices=("auto", "declared"), default="auto", help="whose beats and bars to use")
+    chords.add_argument("--method", choices=("learnt", "dp", "viterbi"), help="default: learnt; dp with --qualities")
+    chords.add_argument("--grid", choices=("auto", "declared"), default="auto", help="the beats of dp and viterbi")
     chords.add_argument("--qualities", metavar="A,B", help="with dp, name only these, such as maj,min,7,maj7,min7")
 
     beats = add("beats", commands.beats, "print an audio or MIDI file's beats: seconds and place in the bar")

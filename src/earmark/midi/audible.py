@@ -1,13 +1,12 @@
 """The notes that a listener can hear, in seconds. The controls are measured on these."""
 
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from earmark.core.arrays import Array, percentile
 from earmark.core.item import feature
 from earmark.midi.hearing.sounding import settled, sounding
-from earmark.midi.piece import Piece
+from earmark.midi.piece import NOTE_COLUMNS, Piece
 
 _FIRST_UNPITCHED = 115
 """General MIDI's programs from the woodblock on are drums and sound effects."""
@@ -24,15 +23,22 @@ class Tones(NamedTuple):
     track: Array
 
 
-def is_audible(piece: Piece) -> Array:
-    loud = percentile(piece.velocity, 90) if len(piece.velocity) else 0
-    return piece.velocity > _FAINTEST * loud
+def audible(piece: Piece) -> Piece:
+    """The piece without the notes that are too faint to hear."""
+    return _without_faint_notes(piece) or piece
+
+
+@feature
+def _without_faint_notes(piece: Piece) -> Piece | Literal[False]:
+    """False if there are none, so that no piece holds itself."""
+    kept = piece.velocity > _FAINTEST * (percentile(piece.velocity, 90) if len(piece.velocity) else 0)
+    return not kept.all() and replace(piece, **{name: getattr(piece, name)[kept] for name in NOTE_COLUMNS})
 
 
 @feature
 def tones(piece: Piece) -> Tones:
-    piece = settled(piece)
+    piece = settled(audible(piece))
     # Rounding keeps float noise, which varies with the tempo map, from deciding anything.
     start, end = (times.round(5) for times in sounding(piece))
-    kept = is_audible(piece) & (piece.program < _FIRST_UNPITCHED) & (end > start)
+    kept = (piece.program < _FIRST_UNPITCHED) & (end > start)
     return Tones(start[kept], end[kept], piece.pitch[kept], piece.track[kept])

@@ -41,7 +41,7 @@ class Beats(NamedTuple):
 
 def beats_from_notes(piece: Piece) -> Beats:
     """The beats of a piece, whatever it declares."""
-    times = _tracked(piece)
+    times = tracked_beats(piece)
     return Beats(times, bar_places(piece, times)[0])
 
 
@@ -111,7 +111,7 @@ def _found(piece: Piece) -> Piece | str:
     """The piece on the grid of its notes, or why it has none, which is worth keeping too."""
     try:
         if declared_fit(piece).lacks is Lacks.BEATS:
-            return _on_beats(piece, _tracked(piece))
+            return _on_beats(piece, tracked_beats(piece))
         phase = _phase(piece)
         first, last = piece.start[[0, -1]] / piece.resolution - phase
         if last > MAX_BEATS:
@@ -125,7 +125,9 @@ def _found(piece: Piece) -> Piece | str:
         return str(reason)
 
 
-def _tracked(piece: Piece) -> Array:
+@feature
+def tracked_beats(piece: Piece) -> Array:
+    """In seconds; none without a pulse."""
     if not len(piece.start) or not has_pulse(accents(piece).time):
         return np.empty(0)
     from earmark.midi.pulse.tracking import beat_times  # Numba is slow to import, and most files never need it.

@@ -12,10 +12,11 @@ from earmark.controls import inputs as controls
 from earmark.core.errors import Undefined
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
-from earmark.core.kind import Copying, Fitting, Kind, Supplied, columns_of, partner
+from earmark.core.kind import Copying, Fitting, Kind, Supplied, Surroundings, columns_of, partner
 from earmark.core.option import Settings
 from earmark.core.parts import SPAN_COLUMNS, parse_bars, parse_tracks, parsed, parsed_span
-from earmark.midi.options import GRID, INPUTS, OPTIONS, PARTS
+from earmark.midi.general import parse_instruments
+from earmark.midi.options import GRID, INPUTS, MELODY, OPTIONS, PARTS
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -30,7 +31,9 @@ class Midi(Kind):
     options = OPTIONS
     parts = PARTS
     inputs = INPUTS
-    columns = MappingProxyType(controls.COLUMNS | SPAN_COLUMNS | {"bars": "bars", "tracks": "tracks"})
+    columns = MappingProxyType(
+        controls.COLUMNS | SPAN_COLUMNS | {name: name for name in ("bars", "tracks", "instruments")}
+    )
     reading = MappingProxyType({GRID.name: "declared"})
     primary = ("naturalness", "kernel_distance", "frechet", "note_f1", "ca", "cs")
     aspects = MappingProxyType(
@@ -45,12 +48,17 @@ class Midi(Kind):
                 "naturalness",
                 "harmony_distance",
                 "melody_distance",
+                "chord_accuracy",
+                "key_accuracy",
+                "key_score",
             ),
             "rhythm": ("rhythm", "notes", "dd", "sim_grv", "sets", "naturalness", "rhythm_distance"),
             "form": ("structure", "naturalness", "form_distance"),
             "length": ("length",),
             "drums": ("note_f1", "notei_f1", "instruments_distance"),
-            "instruments": ("notei_f1", "instruments_distance"),
+            "instruments": ("notei_f1", "instruments_distance", "instrument_f1"),
+            "tempo": ("tempo_accuracy", "tempo_accuracy_octave"),
+            "meter": ("meter_accuracy",),
             "velocity": ("velocity_mean", "velocity_spread", "velocity_shape"),
             "pedalling": ("pedal_share",),
         }
@@ -71,7 +79,7 @@ class Midi(Kind):
         return isinstance(first[0] if isinstance(first, list | tuple) and first else first, Number)
 
     def details(self, row: Mapping[str, str]) -> dict[str, Any]:
-        parsers = controls.PARSERS | {"bars": parse_bars, "tracks": parse_tracks}
+        parsers = controls.PARSERS | {"bars": parse_bars, "tracks": parse_tracks, "instruments": parse_instruments}
         return parsed(row, parsers) | parsed_span(row) | ({"text": row["caption"]} if "caption" in row else {})
 
     def sign(self, settings: Settings, given: Collection[str], asked: Collection[str]) -> Iterable[str]:
@@ -79,6 +87,9 @@ class Midi(Kind):
 
     def read(self, source: Any, settings: Settings) -> Item:
         return parts.read(source, grid=settings.grid)
+
+    def supply(self, name: str, item: Any, surroundings: Surroundings, settings: Settings) -> Any:
+        return item if name == MELODY.name else super().supply(name, item, surroundings, settings)
 
     def part(self, item: Any, ref: Any, chosen: Mapping[str, Any]) -> Item:
         if not isinstance(item, parts.Piece):

@@ -1,4 +1,4 @@
-"""Chord recognition: `dp` labels half beats and `viterbi` labels bars, from one vocabulary."""
+"""Chord recognition: `learnt` goes by onsets in seconds, `dp` labels half beats, and `viterbi` labels bars."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from earmark.core.arrays import Array, run_starts
 from earmark.core.errors import UsageError
-from earmark.midi.chords import dp, viterbi, vocabulary
+from earmark.midi.chords import dp, learnt, viterbi, vocabulary
 from earmark.midi.grid import on_grid
-from earmark.midi.options import METHOD
+from earmark.midi.options import RECOGNISER
 from earmark.midi.piece import Piece, last_end
 from earmark.midi.readers import read
 from earmark.midi.timebase import bars, beats, seconds
 
-__all__ = ["Chord", "chords_by_step", "dp", "recognize_chords", "viterbi", "vocabulary"]
+__all__ = ["Chord", "chords_by_step", "dp", "learnt", "recognize_chords", "viterbi", "vocabulary"]
 
 
 class Chord(NamedTuple):
@@ -30,17 +30,21 @@ def chords_by_step(piece: Piece, method: str) -> Array:
 
 
 def recognize_chords(
-    source: Any, *, method: str = "dp", qualities: str | None = None, grid: str = "auto"
+    source: Any, *, method: str | None = None, qualities: str | None = None, grid: str = "auto"
 ) -> list[Chord]:
-    """The chords of a piece, from time 0 to the end of the beat or bar in which its last pitched note ends.
+    """The chords of a piece, from time 0 to the end of its last pitched note, or of that note's beat or bar.
 
+    method: "learnt", "dp" or "viterbi". The default is "learnt", or "dp" if there are `qualities`.
     qualities: a smaller vocabulary for "dp", such as "maj,min".
-    grid: as for the metrics. Raises `Undefined` if the beats must be found and there is no pulse.
+    grid: as for the metrics. "dp" and "viterbi" raise `Undefined` if the beats must be found and there is no pulse.
     """
+    method = RECOGNISER.checked(method or ("dp" if qualities else RECOGNISER.default))
     if qualities and method != "dp":
         raise UsageError("only the dp method takes qualities")
-    METHOD.checked(method)
     piece = read(source, grid=grid)
+    if method == "learnt":
+        heard = learnt.heard_chords(piece)
+        return list(map(Chord, heard.start.tolist(), heard.end.tolist(), heard.labels))
     if not last_end(piece):
         return []
     piece = on_grid(piece)

@@ -7,7 +7,7 @@ import earmark.midi.embeddings  # noqa: F401
 
 # isort: off
 from earmark.midi.metrics import naturalness, harmony, rhythm, quality, structure, expression
-from earmark.midi.metrics import notes, bars, distribution, length, sets
+from earmark.midi.metrics import notes, bars, distribution, controls, length, sets
 
 __all__ = ["bars", "distribution", "expression", "harmony", "length", "naturalness", "notes", "quality", "rhythm"]
-__all__ += ["sets", "structure"]
+__all__ += ["controls", "sets", "structure"]
