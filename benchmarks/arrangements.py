@@ -43,13 +43,25 @@ def varied(song: Song, style: str, random: np.random.Generator) -> Song:
     if style == "band":
         tune = notes[notes[:, 2] > np.percentile(notes[:, 2], 70)]
         kept = notes[notes[:, 2] > np.percentile(notes[:, 2], random.choice([0, 0, 30, 65]))]
-        notes = np.vstack([kept, tune + np.array([0, 0, random.choice([-12, 0, 12])])])
+        notes = np.vstack([kept, tune + np.array([0, 0, random.choice([-12, 0, 12])]), _riffs(song, random)])
     if style != "piano":
         notes = np.vstack([notes, _parts(chords, song.beat, style == "band", random)])
     notes[:, :2] += random.normal(0, random.choice([0, 0.005, 0.015]), (len(notes), 1))
     speed = np.exp(random.uniform(-0.55, 0.25))
     notes[:, :2] *= speed
     return Song(notes, Chords(chords.start * speed, chords.end * speed, chords.labels), song.beat * speed)
+
+
+def _riffs(song: Song, random: np.random.Generator) -> np.ndarray:
+    """Figures and held notes in the song's scale that run on whatever the chord, in half of its 16-beat phrases."""
+    rows, pitches = [np.empty((0, 3))], song.notes[:, 2]
+    for start in np.arange(0, song.chords.end[-1] - 16 * song.beat, 16 * song.beat):
+        for _ in range(random.choice([0, 0, 1, 2])):
+            step = random.choice([0.25, 0.5, 1, 8]) * song.beat
+            times = start + np.arange(0, 16 * song.beat - 0.01, step)
+            figure = random.choice(pitches[pitches >= np.median(pitches)], random.choice([1, 3, 4, 8]))
+            rows.append(np.column_stack([times, times + step, np.resize(figure, len(times))]))
+    return np.vstack(rows)
 
 
 def _parts(chords: Chords, beat: float, is_band: bool, random: np.random.Generator) -> np.ndarray:
@@ -86,7 +98,7 @@ def _parts(chords: Chords, beat: float, is_band: bool, random: np.random.Generat
 
 
 def _pattern(random: np.random.Generator) -> tuple[float, float, float, bool, int]:
-    """Beats between notes, the chance of each, the share of the gap it fills, whether chords are broken, the register."""
+    """Beats between notes, the chance of each, the share of the gap it fills, whether it is broken, the register."""
     step = random.choice([0.25, 0.5, 0.5, 1, 2, 16, 16])
     legato = random.choice([0.9, 1, 1.02] if step > 1 else [0.4, 0.8, 1])
     return step, random.choice([0.5, 1]), legato, random.random() < 0.3, int(random.integers(48, 70))

@@ -58,6 +58,8 @@ def header(file: Path) -> Row:
     """Against the file's own tempo and meter, and against false ones that it declares for the same sound."""
     piece = read(file)
     beats = seconds(piece, np.arange(piece.start[0], piece.start[-1], piece.resolution))
+    if len(beats) < 8:
+        return {}
     tempo, meter = _usual_tempo(beats), written_meter(piece)
 
     def false_tempo(*factors: float) -> float:

@@ -19,7 +19,7 @@ from earmark.midi.chords import networks
 from earmark.midi.chords.frames import Frames, change_features, frames_of
 from earmark.midi.chords.learnt import segments_of
 
-STYLES = ("piano", "piano", "band", "band", "band", "exercise")
+STYLES = ("piano", "piano", "band", "band", "band", "band", "exercise")
 Weights = dict[str, torch.Tensor]
 
 
@@ -98,7 +98,7 @@ def fit_triads(
         chances = torch.column_stack([triads, none]).log_softmax(1)
         return -(chances.masked_fill(~right[batch], -1e9).logsumexp(1) * time[batch]).mean()
 
-    return fitted(learnt, loss, 3000)
+    return fitted(learnt, loss, 4000)
 
 
 def main(folder: Path) -> None:

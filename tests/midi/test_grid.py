@@ -133,7 +133,7 @@ def test_a_pair_shares_the_grid_of_the_reference():
 
 
 def test_metrics_without_a_grid_track_nothing(monkeypatch):
-    monkeypatch.setattr("earmark.midi.grid._tracked", None)
+    monkeypatch.setattr("earmark.midi.grid.tracked_beats", None)
     assert earmark.evaluate(performed(), only="pce").items[0]["values"]["pce"] > 0
 
 
@@ -177,7 +177,8 @@ def test_the_commands(tmp_path, capsys):
     assert event_f1(changes, time_of(np.arange(0, 96, 4)), 0.07) > 0.9
     write(noise(0), file)
     assert (main(["beats", str(file)]), capsys.readouterr().out) == (0, "")
-    assert (main(["chords", str(file)]), main(["chords", str(file), "--grid", "declared"])) == (2, 0)
+    by_beats = ["chords", str(file), "--method", "dp"]
+    assert (main(by_beats), main([*by_beats, "--grid", "declared"]), main(["chords", str(file)])) == (2, 0, 0)
 
 
 @needs_data

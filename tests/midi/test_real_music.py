@@ -49,7 +49,11 @@ def test_chords_against_corrected_labels(songs, qualities):
     scores = []
     for file in sorted((MIDI / "pop909_cl" / "score").iterdir())[:songs]:
         spans, labels = mir_eval.io.load_labeled_intervals(str(MIDI / "pop909_cl" / "labels" / f"{file.stem}.lab"))
-        found = [chord for chord in recognize_chords(file, qualities=qualities) if chord.start < spans.max() - 1e-6]
+        found = [
+            chord
+            for chord in recognize_chords(file, method="dp", qualities=qualities)
+            if chord.start < spans.max() - 1e-6
+        ]
         estimate = mir_eval.util.adjust_intervals(
             np.array([chord[:2] for chord in found]),
             [chord.label for chord in found],

@@ -39,6 +39,6 @@ def _without_faint_notes(piece: Piece) -> Piece | Literal[False]:
 def tones(piece: Piece) -> Tones:
     piece = settled(audible(piece))
     # Rounding keeps float noise, which varies with the tempo map, from deciding anything.
-    start, end = (times.round(5) for times in sounding(piece))
+    start, end = ((times + 1e-9).round(5) for times in sounding(piece))
     kept = (piece.program < _FIRST_UNPITCHED) & (end > start)
     return Tones(start[kept], end[kept], piece.pitch[kept], piece.track[kept])

@@ -11,7 +11,7 @@ from earmark.midi.audible import audible
 from earmark.midi.piece import Piece
 from earmark.midi.pulse.accents import accents
 from earmark.midi.pulse.recurrence import mean_at, pattern_recurrence
-from earmark.midi.tempo import pulse_of
+from earmark.midi.tempo import divided, pulse_of
 
 _LAGS = 57
 _RIVALS = {Meter(4, 4): 0.0, Meter(3, 4): 0.01, Meter(6, 8): 0.01, Meter(5, 4): 0.05, Meter(7, 8): 0.05}
@@ -45,7 +45,7 @@ def meter_of(piece: Piece) -> Heard:
     if not tempo:
         return Heard(None)
     piece = audible(piece)
-    eighths = np.interp(np.arange(2 * len(beats) - 1) / 2, np.arange(len(beats)), beats)
+    eighths = divided(beats, 2)
     recurrence = pattern_recurrence(piece, eighths, _LAGS)
     scores = {meter: _score(recurrence, meter) - cost for meter, cost in _RIVALS.items()}
     best, least = max(scores, key=scores.__getitem__), 0.02 + 0.25 / len(eighths) ** 0.5

@@ -17,7 +17,7 @@ from earmark.midi.pulse.recurrence import SLOTS, mean_at, onset_recurrence
 from earmark.midi.timebase import seconds, ticks_at
 
 _FEWEST_EVENTS = 4
-_BRISK = 130
+_BRISK, _FASTEST_WALTZ = 130, 210
 _LEVELS = np.array([[1 / 2, 1, 2, 4], [1 / 2, 1, 3, 6], [1 / 3, 1, 2, 4], [1 / 2, 3 / 2, 3, 6]])
 """The distances, in quarter notes, at which music recurs in 4/4, 3/4, triplets and 6/8."""
 _OFF_BEAT = np.arange(0.25, 4, 0.5)
@@ -42,7 +42,7 @@ def pulse_of(piece: Piece) -> Pulse:
     piece = audible(piece)
     if not len(piece.start) or len(accents(piece).time) < _FEWEST_EVENTS:
         return _NONE
-    tracked = _pulse(tracked_beats(piece))
+    tracked = _tracked(piece)
     if declared_fit(piece).lacks is Lacks.BEATS:
         return tracked
     first, last = piece.start[[0, -1]] // piece.resolution
@@ -54,6 +54,20 @@ def pulse_of(piece: Piece) -> Pulse:
     if _is_scattered(recurrence, len(places)):
         return _NONE
     return declared if _bears_out(recurrence, places, declared.tempo, tracked.tempo) else tracked
+
+
+def _tracked(piece: Piece) -> Pulse:
+    """The tracker joins a slow, even stream of notes in twos or threes, where a listener would count each."""
+    pulse = _pulse(beats := tracked_beats(piece))
+    for parts in (2, 3) if pulse.tempo else ():
+        if parts * pulse.tempo <= _BRISK and abs(len(accents(piece).time) / len(beats) - parts) < 0.2:
+            return _pulse(divided(beats, parts))
+    return pulse
+
+
+def divided(beats: Array, parts: int) -> Array:
+    """The times of the beats and of their equal parts."""
+    return np.interp(np.arange(parts * (len(beats) - 1) + 1) / parts, np.arange(len(beats)), beats)
 
 
 def _pulse(beats: Array) -> Pulse:
@@ -95,5 +109,9 @@ def _bears_out(recurrence: Array, places: Array, declared: float, tracked: float
         return share_on(8) - share_on(4) < 0.05
     if is_at_tempo(tracked, declared / 2):
         return declared <= _BRISK or share_on(1) < 0.65
+    if is_at_tempo(tracked, declared / 3) and declared <= _FASTEST_WALTZ:
+        return True
+    if mean_at(recurrence, SLOTS * np.array([1 / 2, 1])) < 0.1:  # Nothing moves at the declared beat.
+        return False
     rivals = [_support(recurrence, beat) for beat in (declared / tracked, 2 / 3, 3 / 4, 4 / 3, 3 / 2)]
     return 0.3 < declared / tracked < 3.2 and support >= max(rivals) - 0.02

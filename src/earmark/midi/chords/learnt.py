@@ -16,8 +16,7 @@ from earmark.midi.piece import Piece
 
 MAX_NOTES = 200_000
 _LEAST_CHANGE = 0.08
-_CHANGE_COST = 0.5
-_CHANGE_TRUST = 0.5
+_CHANGE_COST = 1.0
 _NO_CHORD_COST = 1.0
 _SEGMENTS_A_BLOCK = 256
 
@@ -43,7 +42,7 @@ def heard_chords(piece: Piece) -> Chords:
     lowest = int(notes.pitch.min())
     frames = frames_of(notes._replace(pitch=notes.pitch - lowest))
     segments = segments_of(frames, networks.weights())
-    triads = _best_path(_log_likelihoods(frames, segments), _CHANGE_COST - _CHANGE_TRUST * segments.odds)
+    triads = _best_path(_log_likelihoods(frames, segments), _CHANGE_COST - segments.odds)
     begins = run_starts(triads) | (segments.odds > 0)
     cuts = np.append(segments.cuts[:-1][begins], segments.cuts[-1])
     labels = naming.labels(frames.between(cuts[:-1], cuts[1:]), triads[begins], lowest)

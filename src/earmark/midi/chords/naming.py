@@ -8,9 +8,9 @@ from earmark.core.arrays import Array
 from earmark.midi.chords.frames import BASS, DEEP_BASS, INNER, SOUNDING
 from earmark.midi.theory import QUALITIES
 
-_CLEAR = 0.6
+_CLEAR = 0.75
 """A tone is clear if it sounds for this share of the time of the longest one."""
-_ABSENT = 0.02
+_FAINT, _ABSENT = 0.15, 0.02
 _DEGREES = {3: "b3", 4: "3", 7: "5", 10: "b7", 11: "7"}
 _NAMES = {frozenset(tones): name for name, tones in QUALITIES.items()}
 
@@ -21,7 +21,7 @@ def labels(sums: Array, triads: Array, shift: int) -> list[str]:
     sums = np.take_along_axis(sums, from_root[:, None], axis=2)
     longest = sums[:, SOUNDING].max(axis=1, keepdims=True)
     # The top voice counts for less, so that a melody's passing notes name nothing.
-    presence = (0.7 * sums[:, SOUNDING] + 0.3 * sums[:, INNER]) / longest
+    presence = (0.8 * sums[:, SOUNDING] + 0.2 * sums[:, INNER]) / longest
     low = sums[:, BASS] + sums[:, DEEP_BASS]
     bass = np.where(low.max(axis=1) > 0.8 * low.sum(axis=1), low.argmax(axis=1), 0)
     return [
@@ -36,7 +36,9 @@ def _label(root: str, third: int, presence: list[float], bass: int) -> str:
         return max(clear, key=presence.__getitem__, default=tone)
 
     fifth = replaced(7, (6,) if third == 3 else (8,))
-    tones = {0, replaced(third, (5, 2)) if fifth == 7 and presence[7] > _CLEAR else third, fifth}
+    # Amid other tones, a missing third is only left out.
+    is_bare = fifth == 7 and presence[7] > _CLEAR and sum(share > _FAINT for share in presence) == 3
+    tones = {0, replaced(third, (5, 2)) if is_bare else third, fifth}
     if sum(presence[tone] >= _ABSENT for tone in tones) < 2:
         return "N"
     extended = [tone for tone in (10, 11, 9) if presence[tone] > _CLEAR and frozenset({*tones, tone}) in _NAMES]
