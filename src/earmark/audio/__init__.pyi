@@ -9,6 +9,7 @@ from . import references as references
 from . import surroundings as surroundings
 from . import view as view
 from .beats import track_beats as track_beats
+from .chords import recognize_chords as recognize_chords
 from .clip import Clip as Clip
 from .controls import Controls as Controls
 from .readers import read as read

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from earmark.core.arrays import Array
 from earmark.core.errors import InputError
 from earmark.core.item import Item
 from earmark.core.option import unknown
+
+if TYPE_CHECKING:
+    from earmark.midi.piece import Piece
 
 CURVES = ("melody", "dynamics", "rhythm")
 KEYS = (
@@ -46,6 +49,7 @@ class Controls(Item):
     melody: pitch classes from C, and -1 for none. dynamics: dB. rhythm: beat and downbeat probabilities.
     beats, downbeats: seconds; they take the place of `rhythm`.
     span: the seconds within which they apply. seconds: their length.
+    piece: the MIDI that they were taken from, which gives chords and a key.
     """
 
     melody: Curve | None = None
@@ -55,6 +59,7 @@ class Controls(Item):
     downbeats: Array | None = None
     span: tuple[float, float] | None = None
     seconds: float | None = None
+    piece: "Piece | None" = None
 
     @classmethod
     def from_arrays(cls, **given: Any) -> "Controls":

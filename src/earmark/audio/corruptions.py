@@ -184,7 +184,11 @@ def stereo(clip: Clip) -> Clip:
     return Clip.from_samples(np.stack([_samples(clip)] * 2), clip.rate, text=clip.text, span=clip.span)
 
 
-@control("audio", only=("melody", "dynamics", "text", "realism", "aesthetics", "level", "length"), tolerance=0.02)
+@control(
+    "audio",
+    only=("melody", "dynamics", "controls", "reconstruction", "text", "realism", "aesthetics", "level", "length"),
+    tolerance=0.02,
+)
 def gain(clip: Clip) -> Clip:
     """The clip is 6 dB quieter."""
     return _with(clip, _samples(clip) / 2)

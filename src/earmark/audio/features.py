@@ -67,7 +67,9 @@ def dynamics(clip: Clip, count: int | None = None) -> Array:
 def melody(clip: Clip) -> Array:
     """The strongest pitch class of each frame above 261.2 Hz, at A440; NO_CLASS where it is silent."""
     filtered = frames(clip, _high_pass(sample_blocks(clip, RATE)))
-    classes = np.concatenate([(power_spectrum(block) @ _chroma_filters()).argmax(axis=1) for block in filtered])
+    classes = np.concatenate(
+        [(power_spectrum(block) @ chroma_filters(RATE, SIZE)).argmax(axis=1) for block in filtered]
+    )
     return np.where(frame_energy(clip) > _SILENT_ENERGY, classes, NO_CLASS)
 
 
@@ -78,9 +80,9 @@ def _quadratic_fit() -> Array:
 
 
 @cache
-def _chroma_filters() -> Array:
+def chroma_filters(rate: int, size: int) -> Array:
     """Ellis's chroma filters: a Gaussian around each class, weighted towards octave 5 with a width of 2 octaves."""
-    above_a0 = 12 * np.log2(np.arange(1, SIZE // 2 + 2) * RATE / SIZE / 27.5)
+    above_a0 = 12 * np.log2(np.arange(1, size // 2 + 2) * rate / size / 27.5)
     above_a0 = np.concatenate([[above_a0[0] - 18], above_a0])
     semitones, widths = above_a0[:-1, None], np.maximum(np.diff(above_a0), 1)[:, None]
     from_class = (semitones - 3 - np.arange(12) + 6) % 12 - 6

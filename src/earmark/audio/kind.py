@@ -36,14 +36,14 @@ class Audio(Kind):
     primary = ("melody_accuracy", "dynamics_micro", "beat_f1", "clap_score", "fad", "fad_clap")
     aspects = MappingProxyType(
         {
-            "melody": ("melody",),
+            "melody": ("melody", "chroma_cosine"),
             "dynamics": ("dynamics",),
-            "rhythm": ("rhythm",),
+            "rhythm": ("rhythm", "onset_f1", "tempo_accuracy", "tempo_accuracy_octave", "meter_accuracy"),
             "fit to the prompt": ("text",),
             "timbre": ("realism", "aesthetics"),
             "level": ("level",),
             "length": ("length",),
-            "harmony": (),
+            "harmony": ("chord_accuracy", "key_accuracy", "key_score"),
             "form": (),
             "stereo image": (),
         }

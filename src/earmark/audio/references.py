@@ -10,14 +10,18 @@ from typing import Any
 import numpy as np
 
 from earmark.audio.beat_lists import read_beat_list
+from earmark.audio.chords import chords_of
 from earmark.audio.clip import MAX_SECONDS, Clip
 from earmark.audio.controls import Controls, Curve
 from earmark.audio.features import FRAME_RATE, NO_CLASS
 from earmark.audio.readers import read
 from earmark.audio.recognising import is_sound
+from earmark.controls.chords import Chords
 from earmark.core.arrays import range_minimum
 from earmark.core.errors import InputError, Undefined
 from earmark.core.files import check_size, read_bytes
+from earmark.core.item import feature
+from earmark.core.parts import Window
 from earmark.core.text import decode
 from earmark.midi.kind import Midi
 
@@ -63,7 +67,19 @@ def from_midi(source: Any) -> Controls:
     first, stop = (np.ceil(timebase.seconds(piece, ticks) * FRAME_RATE).astype(np.int64) for ticks in notes[:2])
     below_top = range_minimum(first, stop, 127 - notes.pitch, int(seconds * FRAME_RATE) + 1).astype(np.int64)
     melody = Curve.whole(np.where(below_top < 128, (127 - below_top) % 12, NO_CLASS))
-    return Controls(melody=melody, beats=beats, downbeats=downbeats, seconds=seconds)
+    return Controls(melody=melody, beats=beats, downbeats=downbeats, seconds=seconds, piece=piece)
+
+
+@feature
+def chords_in(ref: Clip | Controls) -> Chords:
+    """A reference's chords, from its sound or its notes."""
+    from earmark.midi.chords import recognize_chords
+
+    if isinstance(ref, Clip):
+        return chords_of(ref)
+    if ref.piece is None:
+        raise Undefined("the reference has neither sound nor notes to take chords and a key from")
+    return Chords.of(recognize_chords(ref.piece)).within(ref.window or Window())
 
 
 def _from_npz(data: bytes) -> Controls:

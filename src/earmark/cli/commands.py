@@ -112,7 +112,7 @@ def metrics(options: Namespace) -> int:
 
 def chords(options: Namespace) -> int:
     try:
-        found = earmark.midi.recognize_chords(
+        found = _audio_chords(options) or earmark.midi.recognize_chords(
             options.file, method=options.method, qualities=options.qualities, grid=options.grid
         )
     except (InputError, Undefined) as error:
@@ -122,6 +122,14 @@ def chords(options: Namespace) -> int:
     if not found:
         notice(f"{options.file} has no pitched notes")
     return 0
+
+
+def _audio_chords(options: Namespace) -> list[tuple[float, float, str]] | None:
+    if not options.file.lower().endswith(KINDS["audio"].suffixes):
+        return None
+    if (options.method, options.qualities, options.grid) != options.midi_defaults:
+        raise UsageError("--method, --qualities and --grid are for MIDI; audio has one recogniser of major and minor")
+    return earmark.audio.recognize_chords(options.file)
 
 
 def beats(options: Namespace) -> int:

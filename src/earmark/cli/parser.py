@@ -76,11 +76,12 @@ def build_parser() -> ArgumentParser:
     metrics.add_argument("--markdown", action="store_true", help="print the metric reference")
     _add_plugin(metrics)
 
-    chords = add("chords", commands.chords, "print a MIDI file's chords: start, end and Harte label")
+    chords = add("chords", commands.chords, "print an audio or MIDI file's chords: start, end and Harte label")
     chords.add_argument("file")
     chords.add_argument("--method", choices=("dp", "viterbi"), default="dp", help="by half beat, or by bar")
     chords.add_argument("--grid", choices=("auto", "declared"), default="auto", help="whose beats and bars to use")
     chords.add_argument("--qualities", metavar="A,B", help="with dp, name only these, such as maj,min,7,maj7,min7")
+    chords.set_defaults(midi_defaults=tuple(map(chords.get_default, ("method", "qualities", "grid"))))
 
     beats = add("beats", commands.beats, "print an audio or MIDI file's beats: seconds and place in the bar")
     beats.add_argument("file")

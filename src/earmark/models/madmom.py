@@ -19,15 +19,23 @@ class _Record:
 
 
 def _allowed() -> dict[tuple[str, str], Any]:
-    layers = ("FeedForwardLayer", "BidirectionalLayer", "LSTMLayer", "Gate", "Cell")
+    layers: tuple[str, ...] = ("FeedForwardLayer", "BidirectionalLayer", "LSTMLayer", "Gate", "Cell")
+    layers += ("ConvolutionalLayer", "BatchNormLayer", "MaxPoolLayer")
     return {
         ("madmom.ml.nn", "NeuralNetwork"): _Record,
+        ("madmom.ml.crf", "ConditionalRandomField"): _Record,
         **{("madmom.ml.nn.layers", name): _Record for name in layers},
-        **{("madmom.ml.nn.activations", name): name for name in ("sigmoid", "softmax", "tanh")},
+        **{("madmom.ml.nn.activations", name): name for name in ("sigmoid", "softmax", "tanh", "linear", "relu")},
         ("numpy", "ndarray"): np.ndarray,
         ("numpy", "dtype"): np.dtype,
         ("numpy.core.multiarray", "_reconstruct"): lambda *_: np.empty(0),
     }
+
+
+def unpickled(archive: tarfile.TarFile, model: str) -> Any:
+    file = archive.extractfile(f"madmom-0.16.1/madmom/models/{model}.pkl")
+    assert file is not None
+    return AllowListUnpickler(file, _allowed()).load()
 
 
 def _from_archive(data: bytes) -> dict[str, Array]:
@@ -35,9 +43,7 @@ def _from_archive(data: bytes) -> dict[str, Array]:
     arrays = {}
     with tarfile.open(fileobj=io.BytesIO(data)) as archive:
         for network in range(NETWORKS):
-            file = archive.extractfile(f"madmom-0.16.1/madmom/models/downbeats/2016/downbeats_blstm_{network + 1}.pkl")
-            assert file is not None
-            *layers, last = AllowListUnpickler(file, _allowed()).load().layers
+            *layers, last = unpickled(archive, f"downbeats/2016/downbeats_blstm_{network + 1}").layers
             arrays[f"{network}.weights"], arrays[f"{network}.bias"] = last.weights, last.bias
             for depth, layer in enumerate(layers):
                 for way, lstm in (("forward", layer.fwd_layer), ("backward", layer.bwd_layer)):
@@ -50,7 +56,7 @@ def _from_archive(data: bytes) -> dict[str, Array]:
 
 WEIGHTS = Weights(
     name="madmom",
-    used_by="beat_f1, downbeat_f1",
+    used_by="beat_f1, downbeat_f1, and tempo and meter of audio",
     licence="CC BY-NC-SA 4.0: non-commercial use only; --tracker beatnet allows commercial use",
     source="madmom/madmom-0.16.1.tar.gz",
     sha256="64a86a29106e7c4e0c5f4ec96801c2d1a8492db710e4fe27e097da5517d68cb2",

@@ -10,13 +10,13 @@ from earmark.core.arrays import Array, distinct
 from earmark.stats.compiled import compiled
 
 HOP = 441
-LOWEST_HZ, HIGHEST_HZ = 30, 17_000
+_HEARD_HZ = (30, 17_000)
 
 
 def spectral_features(clip: Clip, rate: int, branches: tuple[tuple[int, int, int], ...]) -> Array:
     """A row for each frame. A branch is (window size, bands an octave, frames between the two sides of a rise)."""
     count = -(-length_at(clip, rate) // HOP)
-    banks = [_filter_bank(rate, size, per_octave) for size, per_octave, _ in branches]
+    banks = [filter_bank(rate, size, per_octave, *_HEARD_HZ) for size, per_octave, _ in branches]
     features = np.zeros((count, 2 * sum(len(triangles) for _, triangles in banks)), np.float32)
     column = 0
     for (size, _, lag), (corners, triangles) in zip(branches, banks, strict=True):
@@ -24,7 +24,7 @@ def spectral_features(clip: Clip, rate: int, branches: tuple[tuple[int, int, int
         column += 2 * len(triangles)
         window, at = np.hanning(size).astype(np.float32), 0
         for frames in frame_blocks(sample_blocks(clip, rate), size, HOP, count, size // 2):
-            bands = _bands(rfft(frames * window).view(np.float32), corners, triangles)
+            bands = filtered(rfft(frames * window).view(np.float32), corners, triangles)
             end, first = at + len(frames), max(at, lag)
             levels[at:end] = np.log10(1 + bands)
             if first < end:
@@ -34,10 +34,10 @@ def spectral_features(clip: Clip, rate: int, branches: tuple[tuple[int, int, int
 
 
 @cache
-def _filter_bank(rate: int, size: int, per_octave: int) -> tuple[Array, Array]:
+def filter_bank(rate: int, size: int, per_octave: int, lowest_hz: int, highest_hz: int) -> tuple[Array, Array]:
     """The bins of the triangles' corners, and each triangle's weights from its first corner on."""
     hertz = 440 * 2 ** (np.arange(-4 * per_octave, 6 * per_octave) / per_octave)
-    hertz = hertz[(hertz >= LOWEST_HZ) & (hertz <= HIGHEST_HZ)]
+    hertz = hertz[(hertz >= lowest_hz) & (hertz <= highest_hz)]
     bins = size // 2
     corners = distinct(np.minimum(np.rint(hertz * 2 * bins / rate), bins - 1).astype(np.int64))
     offsets = np.arange((corners[2:] - corners[:-2]).max())
@@ -48,7 +48,7 @@ def _filter_bank(rate: int, size: int, per_octave: int) -> tuple[Array, Array]:
 
 
 @compiled
-def _bands(spectra: Array, corners: Array, triangles: Array) -> Array:
+def filtered(spectra: Array, corners: Array, triangles: Array) -> Array:
     """Filtered magnitudes of spectra whose real and imaginary parts alternate."""
     bands = np.empty((len(spectra), len(triangles)), np.float32)
     magnitudes = np.empty(corners[-1], np.float32)

@@ -1,5 +1,5 @@
-"""Music ControlNet's metrics (Wu et al. 2023), Audiobox Aesthetics, and level and length, as functions of a `Clip`."""
+"""Music ControlNet's metrics (Wu et al. 2023), further controls, Audiobox Aesthetics, level and length."""
 
-from earmark.audio.metrics import adherence, aesthetics, level, realism
+from earmark.audio.metrics import adherence, aesthetics, controls, level, realism, reconstruction
 
-__all__ = ["adherence", "aesthetics", "level", "realism"]
+__all__ = ["adherence", "aesthetics", "controls", "level", "realism", "reconstruction"]
