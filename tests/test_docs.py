@@ -44,6 +44,8 @@ def test_block_runs(language, code, folder):
         CATALOGUE[n].installed() for n in ("madmom", "beatnet")
     ):
         pytest.skip("needs `earmark models fetch madmom beatnet`")
+    if re.search(r"earmark chords \S+\.wav", code) and not CATALOGUE["madmom-chords"].installed():
+        pytest.skip("needs `earmark models fetch madmom-chords`")
     command = ["bash", "-ec", STAND_INS + code] if language == "sh" else [sys.executable, "-c", code]
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with (folder / ".log").open("w") as log:

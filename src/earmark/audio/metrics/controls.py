@@ -75,13 +75,13 @@ def key_score(clip: Clip, wanted: int | Reference) -> float:
     return 0.0 if found is None or triad_seconds(ours).sum() < _LEAST_HELD * seconds else keys.key_score(found, key)
 
 
-@of_pulse(inputs=inputs.TEMPO)
+@of_pulse(inputs=inputs.TEMPO, catches=f"tempo_drift,{_NO_ATTEMPT}")
 def tempo_accuracy(clip: Clip, wanted: float | Reference, *, tracker: str = "madmom") -> float:
     """1 if the tracked beats are within 4% of the tempo that was asked for, and else 0."""
     return _is_at_tempo(clip, wanted, tracker, (1,))
 
 
-@of_pulse(inputs=inputs.TEMPO)
+@of_pulse(inputs=inputs.TEMPO, catches=f"tempo_drift,{_NO_ATTEMPT}")
 def tempo_accuracy_octave(clip: Clip, wanted: float | Reference, *, tracker: str = "madmom") -> float:
     """As `tempo_accuracy`, but 2, 3, 1/2 and 1/3 times the tempo count too."""
     return _is_at_tempo(clip, wanted, tracker, OCTAVES)
