@@ -219,3 +219,22 @@ def test_real_songs_equal_themselves_and_their_prompts_score_nothing():
         prompt = where(ref, seconds(ref, ref.start) < 20)
         scorer = earmark.Scorer("note_f1,note_overlap_matched", span="20-50")
         assert (set(scorer(ref, ref).values()), set(scorer(prompt, ref).values())) == ({1}, {0}), path
+
+
+def test_a_melody_is_held_against_tracks_that_leave_it_out():
+    piece = compose(0)
+    values = [
+        earmark.Scorer("melody_fit", **part)(piece, ref)
+        for part in ({}, {"tracks": "!melody"})
+        for ref in (None, piece)
+    ]
+    assert values == [{"melody_fit": pytest.approx(values[0]["melody_fit"])}] * 4
+    assert earmark.Scorer("melody_fit", tracks="!melody")(where(piece, piece.track == 0), piece)["melody_fit"] == 0
+
+
+def test_a_given_control_leads_the_report(example):
+    report = earmark.evaluate(
+        example("midi") / "improved", example("midi") / "reference", controls=example("midi") / "chords"
+    )
+    primary = [name for name, metric in report.metrics.items() if metric["primary"]]
+    assert ("chord_accuracy" in primary, len(primary)) == (True, 6)

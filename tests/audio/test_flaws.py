@@ -173,6 +173,6 @@ def test_the_faults_do_what_they_say():
 def test_primary_metrics_and_aspects_exist():
     declared = earmark.metrics("audio")
     assert set(AUDIO.primary) <= {metric.name for metric in declared}
-    assert {name for names in AUDIO.aspects.values() for name in names} == {metric.family for metric in declared} - {
-        "samples"
-    }
+    named = {name for names in AUDIO.aspects.values() for name in names}
+    assert named <= {name for metric in declared for name in (metric.name, metric.family)}
+    assert [metric.name for metric in declared if named.isdisjoint((metric.name, metric.family))] == ["sample_diversity"]

@@ -12,7 +12,7 @@ MIDI = DATA / "midi"
 def test_every_file_is_read():
     report = earmark.evaluate(MIDI, only="harmony,rhythm,quality")
     assert not report.problems
-    assert len(report.items) == len(list(MIDI.rglob("*.mid")))
+    assert len(report.items) == sum(path.suffix in (".mid", ".mxl", ".musicxml") for path in MIDI.rglob("*"))
 
 
 def note_ons(file):

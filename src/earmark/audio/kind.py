@@ -34,6 +34,7 @@ class Audio(Kind):
     has_prompt_files = True
     columns = MappingProxyType(controls.COLUMNS | SPAN_COLUMNS | {"mood": "mood", "genre": "genre"})
     primary = ("melody_accuracy", "dynamics_micro", "beat_f1", "clap_score", "fad", "fad_clap")
+    primary_controls = ("chord_accuracy", "key_accuracy", "tempo_accuracy")
     aspects = MappingProxyType(
         {
             "melody": ("melody", "chroma_cosine"),

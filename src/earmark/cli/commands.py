@@ -134,7 +134,7 @@ def chords(options: Namespace) -> int:
 def _audio_chords(options: Namespace) -> list[tuple[float, float, str]] | None:
     if not options.file.lower().endswith(KINDS["audio"].suffixes):
         return None
-    if (options.method, options.qualities, options.grid) != options.midi_defaults:
+    if options.method or options.qualities or options.grid:
         raise UsageError("--method, --qualities and --grid are for MIDI; audio has one recogniser of major and minor")
     return earmark.audio.recognize_chords(options.file)
 

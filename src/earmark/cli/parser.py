@@ -85,9 +85,8 @@ def build_parser() -> ArgumentParser:
     chords = add("chords", commands.chords, "print an audio or MIDI file's chords: start, end and Harte label")
     chords.add_argument("file")
     chords.add_argument("--method", choices=("learnt", "dp", "viterbi"), help="default: learnt; dp with --qualities")
-    chords.add_argument("--grid", choices=("auto", "declared"), default="auto", help="the beats of dp and viterbi")
+    chords.add_argument("--grid", choices=("auto", "declared"), help="the beats of dp and viterbi (default: auto)")
     chords.add_argument("--qualities", metavar="A,B", help="with dp, name only these, such as maj,min,7,maj7,min7")
-    chords.set_defaults(midi_defaults=tuple(map(chords.get_default, ("method", "qualities", "grid"))))
 
     beats = add("beats", commands.beats, "print an audio or MIDI file's beats: seconds and place in the bar")
     beats.add_argument("file")

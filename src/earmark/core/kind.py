@@ -108,6 +108,7 @@ class Kind:
     inputs: tuple[Input, ...] = (REF,)
     columns: Mapping[str, str] = {}  # The manifest's further headings, each with the column that it means.
     primary: tuple[str, ...] = ()  # At most six metrics, which are read first and tested as a family of their own.
+    primary_controls: tuple[str, ...] = ()  # Where their controls are given, they displace the last of `primary`.
     aspects: Mapping[str, tuple[str, ...]] = {}  # What a listener attends to, and the metrics or families that do.
     length_unit = "s"
     embedding: str | None = None  # The default one.

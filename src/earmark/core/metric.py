@@ -28,6 +28,7 @@ class Input(NamedTuple):
     stand_in: the partner that serves where this one is not given.
     optional: its metrics run by default only where it is given itself, and on the stand-in only if they are named.
     suffixes: the extensions of its files among `--controls`.
+    spared: the options of parts that do not cut it. Without a partner, it is then the item, cut by the others.
     read: makes an item of its own file, if the kind's `read_partner` does not.
     """
 
@@ -37,6 +38,7 @@ class Input(NamedTuple):
     stand_in: str = ""
     optional: bool = False
     suffixes: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()
     read: Callable[[Any], Any] | None = None
 
     @property

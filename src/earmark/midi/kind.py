@@ -39,6 +39,7 @@ class Midi(Kind):
     )
     reading = MappingProxyType({GRID.name: "declared"})
     primary = ("naturalness", "kernel_distance", "frechet", "note_f1", "ca", "cs")
+    primary_controls = ("chord_accuracy", "key_accuracy", "tempo_accuracy", "instrument_f1")
     aspects = MappingProxyType(
         {
             "pitch": (
@@ -56,7 +57,17 @@ class Midi(Kind):
                 "key_accuracy",
                 "key_score",
             ),
-            "rhythm": ("rhythm", "notes", "dd", "sim_grv", "bar_groove", "sets", "naturalness", "rhythm_distance", "meter_accuracy"),
+            "rhythm": (
+                "rhythm",
+                "notes",
+                "dd",
+                "sim_grv",
+                "bar_groove",
+                "sets",
+                "naturalness",
+                "rhythm_distance",
+                "meter_accuracy",
+            ),
             "form": ("structure", "naturalness", "form_distance"),
             "length": ("length",),
             "drums": ("note_f1", "notei_f1", "instruments_distance"),

@@ -34,6 +34,6 @@ OPTIONS = (*PARTS, GRID, ROOT, MODE, KEY, POLYPHONY_THRESHOLD, METHOD, CHORD_WEI
 
 INSTRUMENTS = controls.control("instruments", "no instruments were given: use --manifest or --controls")
 """For each instrument, the programs that may play it."""
-MELODY = Input("melody", stand_in="ref")
+MELODY = Input("melody", stand_in="ref", spared=(TRACKS.name,))
 """The piece that holds the melody: the reference, or without one the item itself."""
 INPUTS = (REF, *controls.INPUTS, INSTRUMENTS, MELODY, controls.TEXT)

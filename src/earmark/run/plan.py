@@ -17,6 +17,7 @@ from earmark.kinds import metrics as declared_metrics
 from earmark.run.settling import embedding_of
 from earmark.version import __version__
 
+_MOST_PRIMARY = 6
 # A metric that lacks one of these is left out unless it is asked for. One that lacks anything else is null.
 _OPTIONAL = {
     REFERENCE: REF.lacking,
@@ -165,6 +166,8 @@ def make_plan(
 
     labels = _prepared([metric for metric in metrics if metric.name not in unavailable], settings, unavailable)
 
+    metrics = _with_primary(kind, metrics, unavailable)
+
     def recipe(steps: Sequence[Step]) -> list[str]:
         models = dict.fromkeys(step.model for step in steps if step.model)
         versions = [f"{step.name}@{step.version}" for step in steps if step.version not in (None, BUILT_IN)]
@@ -188,6 +191,15 @@ def make_plan(
         "|".join(signature),
         recipes,
     )
+
+
+def _with_primary(kind: Kind, metrics: Sequence[Metric], unavailable: Collection[str]) -> list[Metric]:
+    """How well a generator follows what it was asked for is read first."""
+    present = {metric.name for metric in metrics if metric.name not in unavailable}
+    if present.isdisjoint(kind.primary_controls):
+        return list(metrics)
+    primary = [name for name in (*kind.primary_controls, *kind.primary) if name in present][:_MOST_PRIMARY]
+    return [replace(metric, primary=metric.name in primary) for metric in metrics]
 
 
 def _on(embedding: Embedding, metric: Metric) -> Metric:

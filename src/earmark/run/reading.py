@@ -61,9 +61,12 @@ def _cut(
     plan: Plan, item: Item, ref: Item | None, inputs: Mapping[str, Any], chosen: Mapping[str, Any]
 ) -> tuple[Item, dict[str, Any]]:
     part, cut = plan.kind.part(item, ref, chosen), dict(inputs)
-    for name in (name for name in inputs if isinstance(inputs[name], Item)):
+    for entry in plan.kind.inputs:
+        name, whole = entry.name, inputs.get(entry.name, item if entry.spared and entry in plan.inputs else None)
+        if not isinstance(whole, Item):
+            continue
         try:
-            cut[name] = plan.kind.part(inputs[name], None, chosen)
+            cut[name] = plan.kind.part(whole, None, {key: chosen[key] for key in chosen if key not in entry.spared})
             cut[name] = cut[name].within(part.window) if part.window else cut[name]
         except Undefined as reason:
             cut[name] = Undefined(f"in the reference: {reason}")

@@ -30,7 +30,7 @@ def chords_by_step(piece: Piece, method: str) -> Array:
 
 
 def recognize_chords(
-    source: Any, *, method: str | None = None, qualities: str | None = None, grid: str = "auto"
+    source: Any, *, method: str | None = None, qualities: str | None = None, grid: str | None = None
 ) -> list[Chord]:
     """The chords of a piece, from time 0 to the end of its last pitched note, or of that note's beat or bar.
 
@@ -41,7 +41,9 @@ def recognize_chords(
     method = RECOGNISER.checked(method or ("dp" if qualities else RECOGNISER.default))
     if qualities and method != "dp":
         raise UsageError("only the dp method takes qualities")
-    piece = read(source, grid=grid)
+    if grid and method == "learnt":
+        raise UsageError("the learnt method uses no grid; choose dp or viterbi")
+    piece = read(source, grid=grid or "auto")
     if method == "learnt":
         heard = learnt.heard_chords(piece)
         return list(map(Chord, heard.start.tolist(), heard.end.tolist(), heard.labels))
