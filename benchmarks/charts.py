@@ -32,7 +32,8 @@ def rows(folder: Path) -> Iterator[Row]:
     for file in files_in(folder, KINDS["chart"].suffixes):
         with suppress(earmark.InputError):
             charts += [c for c in read_charts(file).values() if isinstance(c, Chart) and c.map and c.types is not None]
-    peer, score = YARDSTICKS_A_COURSE * yardstick(), earmark.Scorer()
+    families = {m.family for m in earmark.metrics("chart") if m.scope != "set"} - {"play"}  # The paper has no `play`.
+    peer, score = YARDSTICKS_A_COURSE * yardstick(), earmark.Scorer(sorted(families))
 
     def profile(chart: Chart) -> None:
         fresh = replace(chart, map=replace(chart.map))  # Nothing computed earlier is reused.
@@ -41,7 +42,7 @@ def rows(folder: Path) -> Iterator[Row]:
     yield ratio("Whole chart profile, a course", "ChartGenEval", peer, cpu_seconds(profile, charts, 3), 100)
     used = shell("earmark", "eval", folder, "--ref", folder, "--jobs", 1, repeats=3)
     yield ratio(
-        f"The same from the shell, over {len(charts)} courses", "ChartGenEval", peer, used.cpu / len(charts), 50
+        f"That and `play` from the shell, over {len(charts)} courses", "ChartGenEval", peer, used.cpu / len(charts), 50
     )
 
     largest = max(charts, key=lambda chart: len(chart.times))

@@ -1,7 +1,7 @@
 """One course of a rhythm-game chart, as arrays."""
 
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,9 @@ from earmark.core.arrays import Array, distinct
 from earmark.core.errors import InputError, Undefined
 from earmark.core.item import Item
 
+if TYPE_CHECKING:
+    from earmark.chart.song import Song
+
 MAX_HITS = 200_000
 TAIKO = "taiko"
 TYPES = ("don", "ka", "don_big", "ka_big")
@@ -21,11 +24,18 @@ TYPES = ("don", "ka", "don_big", "ka_big")
 
 @dataclass(frozen=True)
 class Context:
-    """What a chart is judged by, from outside itself. `no_map` is the reason when `map` is None."""
+    """What a chart is judged by, from outside itself. `no_map` is the reason when `map` is None.
+
+    ref: its reference, which says how long the song is. guess: how its course was told, if nothing states it.
+    """
 
     map: TimingMap | None = None
     bpm: float | None = None
     no_map: str = "no timing map: give --ref, or --audio for an estimated one"
+    _: KW_ONLY
+    ref: "Chart | None" = field(default=None, repr=False)
+    song: "Song | None" = None
+    guess: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,9 @@ class Chart(Item):
     lanes: how many the game has; 0 if none.
     level: the rating that its author gave it, as TJA's LEVEL or StepMania's meter.
     overall_difficulty: osu!'s setting for how strictly hits are judged.
+    slider_multiplier: osu!'s setting for how fast the notes scroll.
+    scrolls: rows of seconds and the factor on the scroll speed from then on, in order.
+    osu_offset_ms: for a chart from an .osu file, how much later its times are than the file says.
     table: the objects as they were given. Read `objects`, which checks them against `times`.
     """
 
@@ -58,6 +71,9 @@ class Chart(Item):
     lanes: int = 0
     level: float | None = None
     overall_difficulty: float | None = None
+    slider_multiplier: float | None = None
+    scrolls: Array | None = field(default=None, repr=False)
+    osu_offset_ms: float | None = None
     table: Objects | None = field(default=None, repr=False)
 
     @classmethod
@@ -130,9 +146,9 @@ class Chart(Item):
         return replace(self, times=times[order], types=None if types is None else types[order], table=table)
 
     def against(self, ref: "Chart") -> "Chart":
-        """This chart, to be judged by a reference's map and tempo. The reference's notes play no part."""
+        """This chart, to be judged by a reference's map and tempo. Its notes are not matched with the chart's."""
         no_map = "no timing map: the reference has no bars"
-        return replace(self, context=replace(self.context, map=ref.map, bpm=ref.bpm, no_map=no_map))
+        return replace(self, context=replace(self.context, map=ref.map, bpm=ref.bpm, no_map=no_map, ref=ref))
 
     @property
     def group(self) -> str | None:

@@ -15,10 +15,10 @@ _NAMES = {
     **dict.fromkeys(["futsuu", "futsu", "ふつう", "普通"], "normal"),
     **dict.fromkeys(["muzukashii", "muzukashi", "むずかしい", "難しい"], "hard"),
     **dict.fromkeys(["おに", "鬼"], "oni"),
-    **dict.fromkeys(["edit", "inneroni", "uraoni", "うら", "裏", "おに裏"], "ura"),
+    **dict.fromkeys(["edit", "inneroni", "uraoni", "helloni", "うら", "裏", "おに裏"], "ura"),
 }
 _OWNER = re.compile(r"^.*['\u2019]s? ")
-_WORD = re.compile(r"(?:inner|ura)[ _-]?oni|[^\W_]+")
+_WORD = re.compile(r"(?:inner|ura|hell)[ _-]?oni|[^\W_]+")
 _SUFFIX = re.compile(r"(.+?)_((?:inner_?|ura_?)?oni|easy|normal|hard|ura|kantan|futsuu|muzukashii)", re.IGNORECASE)
 
 

@@ -37,6 +37,7 @@ def _leaves_bars_empty(chart: Chart) -> Flaw | None:
         return None
     if last_hit(chart) < _SHORTEST_IN_BARS * bars.edges[-1]:
         return cut_short(last_hit(chart), bars.edges[-1], "s")
+    bars = any_bars(chart) if bars.is_open else bars
     filled, count = len(distinct(bars.edges.searchsorted(chart.times, side="right"))), len(bars.beats)
     if filled < _FEWEST_BARS_FILLED * count:
         return Flaw("nearly empty", f"notes in {filled:,} of {count:,} bars")

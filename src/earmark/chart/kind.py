@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import earmark.chart as parts
 from earmark.chart.courses import COURSES, holds_courses, split_course
-from earmark.chart.options import OPTIONS, SONG
+from earmark.chart.options import ASKED_STARS, OPTIONS, SONG, SONG_IF_ANY, parse_course, parse_stars
 from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
 from earmark.core.flaws import Flaw
@@ -16,11 +18,19 @@ from earmark.core.item import Item
 from earmark.core.kind import Copying, Fitting, Kind, Parts, Supplied, Surroundings, columns_of, partner
 from earmark.core.metric import REF
 from earmark.core.option import Settings
+from earmark.core.parts import parsed
 
 if TYPE_CHECKING:
     from earmark.core.svg import Svg
 
 _KEYS = {"t", "hits", "times"}
+
+
+@cache
+def _rosu_version() -> str:
+    from importlib.metadata import version
+
+    return version("rosu-pp-py")
 
 
 class Charts(Kind):
@@ -31,15 +41,17 @@ class Charts(Kind):
     companions = ("audio",)
     group, groups = "course", COURSES
     options = OPTIONS
-    inputs = (REF, SONG)
-    primary = ("on_grid", "phase_offset_ms", "repetition_typicality", "note_rate_typicality", "frechet")
+    inputs = (REF, SONG, SONG_IF_ANY, ASKED_STARS)
+    columns = MappingProxyType({"course": "course", "stars": "stars", "starrating": "stars"})
+    primary = ("playable", "stars_error", "on_grid", "phase_offset_ms", "repetition_typicality", "frechet")
     aspects = MappingProxyType(
         {
             "timing": ("timing", "reconstruction"),
             "patterns": ("sequence", "distance", "sets"),
             "form": ("form",),
-            "difficulty": ("difficulty",),
-            "length": ("length",),
+            "difficulty": ("difficulty", "stars", "stars_error"),
+            "playability": ("playable", "rule_breaks"),
+            "length": ("length", "song_coverage"),
             "fit to the song's sound": ("response",),
             "lanes": (),
             "holds and rolls": (),
@@ -54,7 +66,7 @@ class Charts(Kind):
         return parts.metrics
 
     def declare_faults(self) -> object:
-        return parts.corruptions
+        return parts.corruptions, import_module("earmark.chart.play.faults")
 
     def claims(self, source: Any) -> bool:
         first = source[0] if isinstance(source, list | tuple) and len(source) else source
@@ -78,7 +90,12 @@ class Charts(Kind):
     def song_of(self, stem: str) -> str:
         return split_course(stem)[0]
 
+    def details(self, row: Mapping[str, str]) -> dict[str, Any]:
+        cells = parsed(row, {"course": parse_course, "stars": parse_stars})
+        return {ASKED_STARS.name if name == "stars" else name: value for name, value in cells.items()}
+
     def sign(self, settings: Settings, given: Collection[str], asked: Collection[str]) -> Iterator[str]:
+        yield f"stars:rosu-pp-py {_rosu_version()}"  # A course may be told from the stars, so any value can rest on it.
         if settings.course:
             yield f"course:{settings.course}"
         if settings.audio:
@@ -94,7 +111,7 @@ class Charts(Kind):
         return parts.surroundings.attach(item, surroundings, settings)
 
     def supply(self, name: str, item: Any, surroundings: Surroundings, settings: Settings) -> Any:
-        return parts.surroundings.song(item, surroundings, settings)
+        return parts.surroundings.supply(name, item, surroundings)
 
     def notes(self, item: Any, inputs: Supplied) -> Iterable[str]:
         return parts.surroundings.notes(item, inputs["ref"])

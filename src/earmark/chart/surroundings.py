@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from earmark.chart.chart import Chart, Context
+from earmark.chart.chart import TAIKO, Chart, Context
 from earmark.chart.courses import split_course
+from earmark.chart.options import ASKED_STARS, SONG
+from earmark.chart.play.rating import course_of, star_rating
 from earmark.chart.song import Song, estimated_map, find_song
-from earmark.core.errors import InputError, Unavailable, Undefined
+from earmark.core.errors import Inapplicable, InputError, Unavailable, Undefined
 from earmark.core.kind import Parts, Surroundings
 from earmark.core.option import Settings
 
@@ -27,42 +29,82 @@ def choose(charts: Parts, path: str | None, alone: bool, course: str | None) -> 
 
 
 def attach(chart: Chart, surroundings: Surroundings, settings: Settings) -> Chart:
-    ref = surroundings.partners["ref"]
+    ref, path = surroundings.partners["ref"], _song_path(chart, surroundings, settings)
     if isinstance(ref, Chart):
-        # An osu! difficulty's name is free text, so the reference's course comes before it.
-        if chart.course is None or (not settings.course and (surroundings.path or "").lower().endswith(".osu")):
-            chart = replace(chart, course=ref.course or chart.course)
         chart = chart.against(ref)
     elif chart.context.map is None:
         chart = replace(chart, context=Context(no_map=f"no timing map: {ref}"))
-    if chart.context.map is None and settings.audio and isinstance(found := song(chart, surroundings, settings), Song):
+    context = replace(chart.context, song=None if path is None else Song(path))
+    if context.map is None and settings.audio and context.song:
+        surroundings.provenance.relies_on(context.song.path)
         try:
-            return replace(chart, context=replace(chart.context, map=estimated_map(found.clip, settings.tracker)))
+            context = replace(context, map=estimated_map(context.song.clip, settings.tracker))
         except (Undefined, InputError) as reason:
             surroundings.provenance.lasting &= not isinstance(reason, Unavailable)
-            return replace(chart, context=replace(chart.context, no_map=str(reason)))
-    return chart
+            context = replace(context, no_map=str(reason))
+    return _with_course(replace(chart, context=context), surroundings, settings)
 
 
-def song(chart: Chart, surroundings: Surroundings, settings: Settings) -> Song | Undefined:
+def _with_course(chart: Chart, surroundings: Surroundings, settings: Settings) -> Chart:
+    """The course is the manifest's; or else the one that the chart names, its reference's, or that of its stars."""
+    ref = chart.context.ref
+    if isinstance(stated := surroundings.details.get("course"), str) and not _names_its_courses(
+        chart, surroundings.path
+    ):
+        return replace(chart, course=stated)
+    if chart.game != TAIKO:
+        # Such an osu! difficulty's name is free text, so the reference's course comes before it.
+        is_free = not settings.course and (surroundings.path or "").lower().endswith(".osu")
+        return replace(chart, course=ref.course) if ref and ref.course and (is_free or not chart.course) else chart
+    if chart.course is not None:
+        return chart
+    if ref is not None and ref.game in (TAIKO, None) and ref.course and not _is_shared_map(ref, surroundings):
+        return replace(chart, course=ref.course)
+    try:
+        course = course_of(star_rating(chart))
+    except Undefined:
+        return chart
+    guess = f"nothing names its course, so it is taken for {course} by its stars"
+    return replace(chart, course=course, context=replace(chart.context, guess=guess))
+
+
+def _names_its_courses(chart: Chart, path: str | None) -> bool:
+    """A row is about a file, and these formats hold several courses."""
+    return chart.course is not None and (path or "").lower().endswith((".tja", ".sm", ".ssc"))
+
+
+def _is_shared_map(ref: Chart, surroundings: Surroundings) -> bool:
+    """Whether the reference only times the song, and the chart is named as another of its difficulties."""
+    ours, theirs = (Path(path or "").stem for path in (surroundings.path, surroundings.ref_path))
+    return not len(ref.times) and ours != theirs and split_course(ours)[0] != ours
+
+
+def supply(name: str, chart: Chart, surroundings: Surroundings) -> object:
+    if name == ASKED_STARS.name:
+        return surroundings.details.get(name, Inapplicable("no reference, and no stars in a manifest"))
+    if (song := chart.context.song) is not None:
+        surroundings.provenance.relies_on(song.path)
+    elif name == SONG.name:
+        return Undefined("no song of this name was found in --audio, or beside the chart or its reference")
+    return song
+
+
+def _song_path(chart: Chart, surroundings: Surroundings, settings: Settings) -> str | None:
     named = [getattr(surroundings.partners["ref"], "song", None), surroundings.ref_path, chart.song, surroundings.path]
     if settings.audio is None:
-        path = find_song(*named)
-    elif (given := Path(settings.audio)).is_dir():
-        path = find_song(given / surroundings.name, *(given / Path(path).name for path in named if path))
-    else:
-        path = settings.audio
-    if path is None:
-        return Undefined("no song of this name was found in --audio, or beside the chart or its reference")
-    surroundings.provenance.relies_on(path)
-    return Song(path)
+        return find_song(*named)
+    if (given := Path(settings.audio)).is_dir():
+        return find_song(given / surroundings.name, *(given / Path(path).name for path in named if path))
+    return settings.audio
 
 
 def notes(chart: Chart, ref: object) -> Iterator[str]:
     bars = chart.context.map
+    if chart.context.guess:
+        yield chart.context.guess
     if bars is not None and bars.estimated:
         yield "timing is judged by a map estimated from the song, which may itself be off by several ms or more"
-    if bars is not None and len(chart.times) and chart.times[len(chart.times) // 2] > bars.edges[-1]:
+    if bars and not bars.is_open and len(chart.times) and chart.times[len(chart.times) // 2] > bars.edges[-1]:
         yield "most notes come after the timing map ends; check that their times are in seconds"
-    if isinstance(ref, Chart) and ref.course not in (None, chart.course):
+    if isinstance(ref, Chart) and len(ref.times) and ref.course not in (None, chart.course):
         yield f"this {chart.course} chart is paired with the reference's only chart, which is {ref.course}"

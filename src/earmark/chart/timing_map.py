@@ -26,6 +26,7 @@ class TimingMap(Item):
     edges: the seconds at which each bar starts and, last, at which the final one ends; increasing.
     tempo_times, tempo_bpm: when each tempo begins, in order, and its quarter notes a minute.
     ticks: for each bar in turn, the seconds from its start to each twelfth of a beat; None if they are evenly spaced.
+    is_open: whether the song goes on past the last bar for an unknown time, as after osu!'s last timing point.
     """
 
     edges: Array
@@ -35,6 +36,7 @@ class TimingMap(Item):
     tempo_bpm: Array
     estimated: bool = False
     ticks: Array | None = field(default=None, repr=False)
+    is_open: bool = False
 
     @classmethod
     def from_bars(
@@ -51,12 +53,12 @@ class TimingMap(Item):
         tempos: rows of (seconds, BPM). By default each bar's tempo follows from its length.
         clock: for music that pauses or skips, the seconds at given rows of `bars` and fractions of those bars.
         """
-        rows = _table(bars, 3, "bars", "[start, numerator, denominator]")
+        rows = table(bars, 3, "bars", "[start, numerator, denominator]")
         if len(rows) > MAX_BARS:
             raise InputError(f"too many bars: {len(rows):,}, and the limit is {MAX_BARS:,}")
         if not (rows[:, 1:] > 0).all():
             raise InputError("a bar's meter must be positive")
-        changes = None if tempos is None else _table(tempos, 2, "tempos", "[seconds, BPM]")
+        changes = None if tempos is None else table(tempos, 2, "tempos", "[seconds, BPM]")
         if changes is not None:
             changes = changes[changes[:, 0].argsort(kind="stable")]
             if not (changes[:, 1] > 0).all():
@@ -127,7 +129,7 @@ def check_times(times: Array) -> Array:
     return times
 
 
-def _table(values: ArrayLike, width: int, name: str, layout: str) -> Array:
+def table(values: ArrayLike, width: int, name: str, layout: str) -> Array:
     try:
         rows = np.array(values, dtype=float)
     except (TypeError, ValueError, OverflowError):

@@ -1,4 +1,4 @@
-"""A passage of a chart on its grid, every note's timing error, and the phase curve."""
+"""A passage of a chart on its grid, every note's timing error, the phase curve, and where it breaks rules."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,9 +10,13 @@ from earmark.chart.chart import Chart
 from earmark.chart.grid import any_bars, beat_grid
 from earmark.chart.metrics.timing import TOLERANCE
 from earmark.chart.phase import SHIFTS_MS, phase_support
-from earmark.core.arrays import Array
+from earmark.chart.play.breaches import listed
+from earmark.chart.play.course_rules import course_breaches
+from earmark.chart.play.hard_rules import hard_violations
+from earmark.core.arrays import Array, distinct
 from earmark.core.errors import Undefined
 from earmark.core.registry import DECLARED
+from earmark.core.scores import Violation
 from earmark.core.svg import BAND, BLUE, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg
 
 _SECONDS = 4
@@ -23,6 +27,8 @@ _TOP, _BASE = 122, 212
 def draw(chart: Chart, ref: object, values: Mapping[str, float | None]) -> Svg:
     if not len(chart.times):
         raise Undefined("no notes")
+    hard = hard_violations(chart, chart.context.song) if values.get("playable") == 0 else []
+    soft = list(listed(course_breaches(chart))) if values.get("rule_breaks") else []
     svg, metrics = Svg(500, 96, "Chart"), DECLARED["chart"].metrics
     timed = any(value is not None and metrics[name].family == "timing" for name, value in values.items())
     off, caption = chart.times[:0], "The busiest passage"
@@ -32,14 +38,37 @@ def draw(chart: Chart, ref: object, values: Mapping[str, float | None]) -> Svg:
         caption = "The passage with most notes off their anchors" if len(off) else caption
     focus = off if len(off) else chart.times
     start = focus[(focus.searchsorted(focus + _SECONDS - 0.3) - np.arange(len(focus))).argmax()] - 0.15
+    if hard:
+        first = min(hard)
+        start, caption = first.time - _SECONDS / 2, f"The first thing that cannot be played: {first.rule}"
     svg.text(0, 10, caption, MUTED, 10.5)
-    _passage(svg, chart, ref, Scale(start, start + _SECONDS, 62, 492), off)
+    x = Scale(start, start + _SECONDS, 62, 492)
+    _passage(svg, chart, ref, x, off)
+    for violations, colour in ((soft, INK), (hard, RED)):
+        svg.down([x(found.time) for found in violations if x.low <= found.time <= x.high][:200], 70, 76, colour, 2.5)
     if timed:
         svg.height = _BASE + 20
         _errors(svg, chart, played, 1000 * (played - meant), start)
         with suppress(Undefined):
             _phase(svg, phase_support(chart), values.get("phase_offset_ms"))
+    if hard or soft:
+        _violations(svg, chart, hard, soft)
     return svg
+
+
+def _violations(svg: Svg, chart: Chart, hard: list[Violation], soft: list[Violation]) -> None:
+    """A row for each rule, with its first time in words and all of them as marks along the chart."""
+    x = Scale.around([chart.times[0], chart.times[-1], *(found.time for found in hard + soft)], 300, 492, 0.02)
+    y = svg.height + 2
+    for violations, colour in ((hard, RED), (soft, INK)):
+        for rule in dict.fromkeys(found.rule for found in violations):
+            times, y = sorted(found.time for found in violations if found.rule == rule), y + 14
+            more = f" and {len(times) - 1:,} more" if len(times) > 1 else ""
+            svg.text(0, y, f"{rule} at {times[0]:.3f} s{more}", colour, 10.5)
+            svg.across([(x.start, x.end, y - 4)], RULE, 0.6)
+            svg.down(distinct(np.rint(x(np.array(times)))), y - 9, y + 1, colour, 1.5)
+    svg.x_axis(x, y + 4, 3, " s")
+    svg.height = y + 24
 
 
 def _passage(svg: Svg, chart: Chart, ref: object, x: Scale, off: Array) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from earmark.analysis.documents import FailureJson, ReportJson, against_chance, is_at_chance
+from earmark.output.violations import failed_check
 from earmark.output.wording import counted, number, some
 
 _MOSTLY = 0.45
@@ -34,7 +35,8 @@ def alarms(report: ReportJson) -> list[Alarm]:
     if lost := report.get("unreadable_references"):
         lead = f"{counted(lost, 'file')} of the reference cannot be read"
         found.append(Alarm(lost / max(len(report["items"]), lost), lead, "The problems say why."))
-    return sorted([*found, *_off_zero(report), *_copies(report)], key=lambda alarm: -alarm.weight)
+    found += [*_failed_checks(report), *_off_zero(report), *_copies(report)]
+    return sorted(found, key=lambda alarm: -alarm.weight)
 
 
 def _failures(report: ReportJson) -> Iterator[Alarm]:
@@ -47,6 +49,17 @@ def _failures(report: ReportJson) -> Iterator[Alarm]:
         names = [failure["id"] + (f" ({failure['detail']})" if failure["detail"] else "") for failure in failed]
         lead = f"{len(failed):,} of {counted(asked, 'item')} {'is' if len(failed) == 1 else 'are'} {cause}"
         yield Alarm(len(failed) / asked, lead, f"{'It is' if len(failed) == 1 else 'They are'} {some(names, 3)}.")
+
+
+def _failed_checks(report: ReportJson) -> Iterator[Alarm]:
+    by_check: defaultdict[str, list[str]] = defaultdict(list)
+    for item in report["items"]:
+        if "flaw" not in item and (check := failed_check(report, item)):
+            by_check[check].append(item["id"])
+    for check, ids in by_check.items():
+        verb, subject = ("is", "It") if len(ids) == 1 else ("are", "They")
+        lead = f"{len(ids):,} of {counted(len(report['items']), 'item')} {verb} not {check}"
+        yield Alarm(len(ids) / len(report["items"]), lead, f"{subject} {verb} {some(ids, 3)}. The violations say why.")
 
 
 def _chance(report: ReportJson) -> Iterator[Alarm]:

@@ -25,10 +25,12 @@ def write_json(document: Mapping[str, object], file: TextIO) -> None:
 def item_rows(report: ReportJson) -> list[Mapping[str, object]]:
     """Each item as one flat row."""
     keys = {"id": "id", "song": "song", "group": group_word(report["kind"])}
+    has_violations = any("violations" in item for item in report["items"])
     return [
         {
             **{heading: item.get(key) for key, heading in keys.items() if key in item},
             **item["values"],
+            **({"violations": len(item.get("violations", ()))} if has_violations else {}),
             **{f"{name}_band_distance": place["distance"] for name, place in item.get("bands", {}).items()},
             **{f"{name}_of_item": value for name, value in item.get("frechet", {}).items()},
             **{f"copy_{name}": value for name, value in item.get("copy", {}).items()},

@@ -18,11 +18,13 @@ from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output.alarms import alarms
 from earmark.output.caveats import item_notes, shown, undefined_values
+from earmark.output.violations import broken_rules
 from earmark.output.wording import counted, legend, marks, number, span
 
 _LINES_SHOWN = 20
 _GROUPS_SHOWN = 8
 _NOTES_SHOWN = 5
+_RULES_SHOWN = 10
 
 
 def show(renderable: Any) -> None:
@@ -72,10 +74,11 @@ def by_family(grid: Table, metrics: Mapping[str, Description], cells: Mapping[st
 def evaluation(report: ReportJson) -> RenderableType:
     title = plain(f"{counted(len(report['items']), described(report['kind']).noun)} scored", "bold")
     body: list[RenderableType] = (
-        [_summary(report), *_groups(report), *_undefined(report), *_copying(report), *_notes(report)]
+        [_summary(report), *_groups(report), *_violations(report), *_undefined(report), *_copying(report)]
         if report["items"]
         else []
     )
+    body += _notes(report)
     found = [plain(str(alarm), "red") for alarm in alarms(report)]
     return Group(title, *found, *body, *problems(report["problems"]), *footer(report["signature"], report["metrics"]))
 
@@ -121,6 +124,10 @@ def _groups(report: ReportJson) -> Iterator[RenderableType]:
         sizes = Counter(item.get("group", "unknown") for item in report["items"])
         yield Text(f"\nMeans by {described(report['kind']).group}", style="bold")
         yield by_family(table(["metric"], [f"{group} ({sizes[group]})" for group in groups]), report["metrics"], cells)
+
+
+def _violations(report: ReportJson) -> Iterator[RenderableType]:
+    return section("Violations", [": ".join(row) for row in broken_rules(report)], _RULES_SHOWN)
 
 
 def _undefined(report: ReportJson) -> Iterator[RenderableType]:

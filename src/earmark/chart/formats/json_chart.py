@@ -14,7 +14,7 @@ from earmark.chart.chart import TAIKO, TYPES, Chart
 from earmark.chart.courses import split_course
 from earmark.chart.formats.fields import Courses, check_counts
 from earmark.chart.objects import MAX_LANES, NO_LANE, Objects, Shape
-from earmark.chart.timing_map import TimingMap
+from earmark.chart.timing_map import TimingMap, table
 from earmark.core.arrays import Array
 from earmark.core.errors import InputError
 
@@ -22,6 +22,7 @@ _NUMBERED: dict[str | None, str] = {str(number): name for number, name in enumer
 _WITHOUT_COLOUR = {"tap": Shape.TAP, "hold": Shape.HOLD, "lift": Shape.LIFT, "mine": Shape.MINE, "fake": Shape.FAKE}
 _ROLLS = dict.fromkeys(["roll", "drumroll"], Shape.DRUMROLL)
 _ROLLS |= dict.fromkeys(["balloon", "kusudama", "spinner"], Shape.SPINNER)
+_SETTINGS = ("level", "overall_difficulty", "slider_multiplier")
 _LONG = (Shape.HOLD, Shape.ROLL, Shape.DRUMROLL, Shape.SPINNER)
 
 
@@ -57,8 +58,16 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     timing = None
     if bars is not None and not (isinstance(bars, list) and not bars):
         timing = TimingMap.from_bars(bars, end, tempos)
-    level, strictness = (_optional(fields.get(name)) for name in ("level", "overall_difficulty"))
-    return replace(chart, map=timing, level=level, overall_difficulty=strictness)
+    level, strictness, speed = (_optional(fields.get(name)) for name in _SETTINGS)
+    chart = replace(chart, level=level, overall_difficulty=strictness, slider_multiplier=speed)
+    return replace(chart, map=timing, scrolls=_scrolls(fields.get("scrolls")))
+
+
+def _scrolls(given: Any) -> Array | None:
+    if given is None or (isinstance(given, list) and not given):
+        return None
+    rows = table(given, 2, "scrolls", "[seconds, factor]")
+    return np.column_stack([rows[:, 0], np.abs(rows[:, 1])])[rows[:, 0].argsort(kind="stable")]
 
 
 def _lowered(mapping: Mapping[Any, Any]) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def read(text: str, path: Path) -> Courses:
     lanes = round(clamped("CircleSize", 5, 1, 18)) if game == "mania" else 0
     repairs: Repairs = []
     found, points = _HitObjects(game, lanes, offset), Points(offset, repairs)
-    span = spans["hitobjects"]
+    span, multiplier = spans.get("hitobjects", (0, 0)), clamped("SliderMultiplier", 1.4, 0.4, 3.6)
     try:
         rows = _rows(text, span)
         check_counts(hits=len(rows))
@@ -71,10 +71,12 @@ def read(text: str, path: Path) -> Courses:
         rows = _rows(text, span)
         check_counts(changes=len(rows))
         _read_rows(rows, points.add, repairs)
-        objects, types = found.timed(points, clamped("SliderMultiplier", 1.4, 0.4, 3.6))
+        objects, types = found.timed(points, multiplier)
         bars = points.map(float(objects.time[objects.is_hit].max(initial=-math.inf)))
     except InputError as error:
         raise located(error, text, span[0], course or "") from error
+    if not len(objects.time) and bars is not None and game != TAIKO:
+        course = None  # Bare timing points serve any game and course, and seldom state their mode.
     chart = Chart.from_objects(
         objects,
         types if game == TAIKO else None,
@@ -84,6 +86,9 @@ def read(text: str, path: Path) -> Courses:
         song=song_beside(path, setting("AudioFilename")),
         lanes=lanes,
         overall_difficulty=optional_number(setting("OverallDifficulty")),
+        slider_multiplier=multiplier,
+        scrolls=points.scrolls(),
+        osu_offset_ms=offset,
         repairs=worded(repairs, text),
     )
     return {course or "": chart}
@@ -98,9 +103,17 @@ def _sections(text: str) -> dict[str, tuple[int, int]]:
         if name == "hitobjects" and name in spans:
             raise InputError("it has two [HitObjects] sections; give each beatmap its own file")
     spans[name] = start, len(text)
-    if "hitobjects" not in spans:
+    if "hitobjects" not in spans and not _is_whole_timing(_rows(text, spans.get("timingpoints", (0, 0)))):
         raise InputError(f"{'the file is cut' if _VERSION.match(text) else 'not a beatmap'}: it has no [HitObjects]")
     return spans
+
+
+def _is_whole_timing(rows: list[re.Match[str]]) -> bool:
+    """Whether there are timing points, and the file does not stop within one. They alone make a reference."""
+    if not rows:
+        return False
+    last = rows[-1]
+    return last.end() < len(last.string) or last[1].rstrip(", ").count(",") >= max(rows[0][1].count(","), 1)
 
 
 def _rows(text: str, span: tuple[int, int]) -> list[re.Match[str]]:

@@ -1,6 +1,7 @@
 """osu!'s timing points: the bars that they make, and the speed that they give sliders."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from earmark.core.errors import InputError
 # The game's own limits, in milliseconds.
 _SHORTEST_BEAT, _LONGEST_BEAT = 6, 60_000
 _LARGEST_NUMBER = 2**31 - 1
+_LONGEST_SLIDER_STRETCH = 10
 
 
 class Tempo(NamedTuple):
@@ -25,7 +27,7 @@ class Tempo(NamedTuple):
 
 
 class Points:
-    """tempos: the uninherited points by time. stretches: by time, the factor on the length of sliders from then on."""
+    """tempos: the uninherited points by time. stretches: by time, how many times slower things move from then on."""
 
     def __init__(self, offset: float, repairs: Repairs) -> None:
         self.offset, self.repairs = offset, repairs
@@ -39,7 +41,7 @@ class Points:
         # Old versions have no flag, and mark an inherited point by its sign alone.
         if (len(fields) > 6 and fields[6].strip() == "0") or fields[1].lstrip().startswith("-"):
             percent = -number_or_nan(fields[1])
-            self.stretches[time] = min(max(percent, 10), 1000) / 100 if percent > 0 else 1
+            self.stretches[time] = min(max(percent, 10), 10_000) / 100 if percent > 0 else 1
             return
         written = number(fields[1], "the beat length", position)
         meter = number(fields[2], "the meter", position) if len(fields) > 2 else 4
@@ -63,7 +65,11 @@ class Points:
         starts, beats = np.array(sorted(self.tempos.values())).T[:2]
         changes, stretches = np.array([(-math.inf, 1), *sorted(self.stretches.items())]).T
         beat = beats[np.maximum(starts.searchsorted(times, side="right") - 1, 0)]
-        return beat * stretches[changes.searchsorted(times, side="right") - 1]
+        return beat * stretches[changes.searchsorted(times, side="right") - 1].clip(max=_LONGEST_SLIDER_STRETCH)
+
+    def scrolls(self) -> Array | None:
+        rows = [(time, 1 / stretch) for time, stretch in sorted(self.stretches.items())]
+        return np.array(rows) if any(speed != 1 for _, speed in rows) else None
 
     def map(self, last_hit: float) -> TimingMap | None:
         if not self.tempos:
@@ -79,7 +85,7 @@ class Points:
             sentence = "the timing after the last hit is past a limit, and is ignored"
             repairs.append((tempos[len(played)].position, sentence))
         self.repairs.extend(repairs)
-        return bars
+        return replace(bars, is_open=True) if last_hit == -math.inf else bars
 
 
 def _map(tempos: list[Tempo], last_hit: float) -> tuple[TimingMap, Repairs]:

@@ -1,5 +1,6 @@
 """TJA, the text format of taiko simulators."""
 
+import math
 import re
 from itertools import islice
 from pathlib import Path
@@ -30,7 +31,7 @@ from earmark.core.errors import InputError
 
 _COMMENT = re.compile(r"//.*")
 # Most commands only change the look, and it is faster to drop them all at once than to pass over each.
-_LOOKS = re.compile(r"\n#(?:SCROLL|GOGO|BARLINE)[^#\n]*+")
+_LOOKS = re.compile(r"\n#(?:GOGO|BARLINE)[^#\n]*+")
 _HEADER = re.compile(r"^[^\S\n]*+(?:(BPM|OFFSET|WAVE|COURSE|STYLE|LEVEL)[^\S\n]*+:|(#START))(.*)", re.I | re.M)
 _END = re.compile(r"#(?:END|START)(?![A-OQ-Z])", re.I)
 
@@ -111,8 +112,8 @@ def _chart(text: str, block: _Block, course: str, path: Path) -> Chart:
     route = Route(text, block.start, block.stop, repairs)
     if block.stop == len(text) and (place := _cut_place(route)):
         raise Fault(len(text.rstrip()), f"the file is cut: it stops {place}, with no #END")
-    slots, changes = flattened(route.entries, block.headers, repairs)
-    objects, types, bars = Objects.of([]), np.empty(0, dtype=int), None
+    slots, changes, speeds = flattened(route.entries, block.headers, repairs)
+    objects, types, bars, scrolls = Objects.of([]), np.empty(0, dtype=int), None, None
     if slots:
         codes = np.frombuffer(slots.encode(), dtype=np.uint8)
         check_counts(bars=slots.count(","), hits=int(np.count_nonzero(_TYPE_OF.take(codes) >= 0)))
@@ -120,7 +121,7 @@ def _chart(text: str, block: _Block, course: str, path: Path) -> Chart:
         objects, types = _objects(slots, codes, clock)
         unknown = set(slots.encode().translate(None, _KNOWN).decode())
         name_unknown_notes(unknown, block.start, repairs, has_hits=bool(len(types)))
-        bars = clock.map()
+        bars, scrolls = clock.map(), _scrolls(speeds, clock)
         if clock.runs_back:
             repairs.append((block.start, "a negative tempo or meter turns time back; the bars it undoes are left out"))
     return Chart.from_objects(
@@ -131,8 +132,25 @@ def _chart(text: str, block: _Block, course: str, path: Path) -> Chart:
         map=bars,
         song=song_beside(path, _value(block.headers, "WAVE")),
         level=optional_number(_value(block.headers, "LEVEL")),
+        scrolls=scrolls,
         repairs=worded(repairs, text),
     )
+
+
+def _scrolls(speeds: dict[int, str], clock: Clock) -> Array | None:
+    if not speeds:
+        return None
+    times = clock.seconds(np.array(list(speeds)))
+    return np.column_stack([times, list(map(_speed, speeds.values()))])[times.argsort(kind="stable")]
+
+
+def _speed(text: str) -> float:
+    """Notes may scroll backward, or at an angle, which is written as a complex number. What is no number is 1."""
+    try:
+        speed = abs(complex(text.replace(" ", "").replace(",", ".").replace("i", "j")))
+    except (ValueError, OverflowError):
+        return 1.0
+    return speed if math.isfinite(speed) else 1.0
 
 
 def _cut_place(route: Route) -> str | None:
@@ -144,8 +162,8 @@ def _cut_place(route: Route) -> str | None:
         return "within a branch"
     if not slots.endswith(","):
         return "in mid-bar"
-    if route.entries[-1].name:
-        return f"after a #{route.entries[-1].name}"
+    if last := next(entry.name for entry in reversed(route.entries) if entry.name != "SCROLL"):
+        return f"after a #{last}"
     return "within a roll" if len(slots) in _rolls(slots)[1] else None
 
 

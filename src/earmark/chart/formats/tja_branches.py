@@ -11,7 +11,7 @@ _ROLL_HEAD = re.compile(f"[{ROLL_HEADS}]")
 _COMMAND = re.compile(r"#([A-Za-z]*)(.*)")
 _INNER_HEADER = re.compile(r"^[^\S\n]*+[A-Za-z]\w*+[^\S\n]*+:.*", re.M)
 _NOT_A_NOTE = re.compile(r"[^0-9A-Za-z,\s]")
-_KEPT = ("BPMCHANGE", "MEASURE", "DELAY", "NEXTSONG", "LEVELHOLD")
+_KEPT = ("BPMCHANGE", "MEASURE", "DELAY", "NEXTSONG", "LEVELHOLD", "SCROLL")
 _BRANCHES = {"N": "normal", "E": "expert", "M": "master"}
 # A fork need not define every branch, so each has its stand-ins.
 _PREFERENCE = {"M": "MEN", "E": "ENM", "N": "NEM"}

@@ -1,5 +1,7 @@
 """TJA's slots as seconds, through changes of tempo and meter, and delays."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from earmark.chart.formats.fields import Fault, Repairs, number
@@ -9,8 +11,15 @@ from earmark.core.arrays import Array, run_starts
 from earmark.core.errors import InputError
 
 
-def flattened(entries: list[Entry], headers: dict[str, Entry], repairs: Repairs) -> tuple[str, list[tuple[float, ...]]]:
-    """All the slots and commas, and rows of (index into them, BPM, numerator, denominator, delay)."""
+class Flat(NamedTuple):
+    """All the slots and commas, with rows of (index into them, BPM, numerator, denominator, delay), and speeds."""
+
+    slots: str
+    changes: list[tuple[float, ...]]
+    scrolls: dict[int, str]
+
+
+def flattened(entries: list[Entry], headers: dict[str, Entry], repairs: Repairs) -> Flat:
     bpm = delay = 0.0
     if "BPM" in headers and headers["BPM"].value:
         bpm = number(headers["BPM"].value, "BPM", headers["BPM"].position, repairs, zero=False)
@@ -19,6 +28,7 @@ def flattened(entries: list[Entry], headers: dict[str, Entry], repairs: Repairs)
     meter = (4.0, 4.0)
     parts: list[str] = []
     changes: list[tuple[float, ...]] = []
+    scrolls: dict[int, str] = {}
     index, changed = 0, True
     for name, value, position in entries:
         if not name:
@@ -28,6 +38,9 @@ def flattened(entries: list[Entry], headers: dict[str, Entry], repairs: Repairs)
                 changes.append((index, bpm, *meter, delay))
             parts.append(value)
             index, changed, delay = index + len(value), False, 0.0
+            continue
+        if name == "SCROLL":
+            scrolls[index] = value
             continue
         changed = True
         if name == "BPMCHANGE":
@@ -44,7 +57,7 @@ def flattened(entries: list[Entry], headers: dict[str, Entry], repairs: Repairs)
             raise Fault(position, "#NEXTSONG makes this a medley; give each song its own file")
     if parts and not parts[-1].endswith(","):
         parts.append(",")
-    return "".join(parts), changes
+    return Flat("".join(parts), changes, scrolls)
 
 
 class Clock:

@@ -1,8 +1,8 @@
 """The chart profile, a module for each part. Each metric is a plain function of a `Chart`.
 
-Many charts can fit one song, so only `reconstruction` looks at the reference's notes.
+Many charts can fit one song, so only `reconstruction` matches notes with the reference's.
 """
 
-from earmark.chart.metrics import timing, sequence, form, distance, difficulty, length, response, reconstruction  # isort: skip
+from earmark.chart.metrics import play, timing, sequence, form, distance, difficulty, length, response, reconstruction  # isort: skip
 
-__all__ = ["difficulty", "distance", "form", "length", "reconstruction", "response", "sequence", "timing"]
+__all__ = ["difficulty", "distance", "form", "length", "play", "reconstruction", "response", "sequence", "timing"]

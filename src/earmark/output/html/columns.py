@@ -10,6 +10,7 @@ from earmark.analysis.documents import Estimate, ItemJson, ReportJson
 from earmark.core.arrays import Array
 from earmark.core.calibration import Band
 from earmark.core.metric import Description
+from earmark.output.violations import failed_check
 
 _FAR = 30  # Half-widths. Beyond a band of no width, every value is as far out as can be.
 
@@ -78,7 +79,8 @@ class Run:
         oddness = sum((column.oddness for column in self.columns.values()), np.zeros(len(self.items)))
         distances = [item.get("frechet", {}).get(self.distance_metric or "") for item in self.items]
         farthest = np.nan_to_num(np.array(distances, dtype=float), nan=-np.inf)
-        return np.lexsort((-oddness, -farthest, np.array(["flaw" not in item for item in self.items])))
+        passes = ["flaw" not in item and not failed_check(self.report, item) for item in self.items]
+        return np.lexsort((-oddness, -farthest, np.array(passes)))
 
     def unusual(self, count: int) -> list[Unusual]:
         chosen, columns = self.order[:count], list(self.columns.values())

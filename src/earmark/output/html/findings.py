@@ -9,6 +9,7 @@ from earmark.output.alarms import alarms
 from earmark.output.caveats import item_notes, undefined_values
 from earmark.output.html.columns import Run
 from earmark.output.html.profile import stands_out
+from earmark.output.violations import broken_rules
 from earmark.output.wording import counted, first_sentence, number, span
 
 _METRICS_SHOWN = 3
@@ -87,9 +88,10 @@ def copying(report: ReportJson) -> Section:
 
 
 def caveats(report: ReportJson) -> list[Section]:
-    """Problems, undefined values and notes."""
+    """Problems, violations, undefined values and notes."""
     listings = (
         _problems(report),
+        Section("Violations", broken_rules(report)),
         Section("Undefined values", undefined_values(report)),
         Section("Notes", item_notes(report)),
     )
