@@ -37,11 +37,12 @@ def test_two_notes_cannot_share_an_anchor():
     assert (values["clean_rate"], values["unmatched_rate"]) == (0.75, 0.25)
 
 
-def test_the_references_notes_change_only_onset_f1():
+def test_the_references_notes_change_only_onset_f1_and_the_stars_error():
     chart = compose(1)
     ref = replace(chart, map=replace(chart.map, tempo_times=np.array([0, 60.0]), tempo_bpm=np.array([150, 75.0])))
     before, after = SCORE(chart, ref), SCORE(chart, replace(ref, times=ref.times[-9:], types=ref.types[-9:]))
-    assert {name for name in before if before[name] != after[name]} == {"onset_f1", "onset_f1_20ms"}
+    changed = {name for name in before if before[name] != after[name]}
+    assert changed == {"onset_f1", "onset_f1_20ms", "stars_error"}
 
 
 def test_a_charts_own_map_never_judges_its_timing():

@@ -4,6 +4,7 @@ from . import demo as demo
 from . import features as features
 from . import fitting as fitting
 from . import flaws as flaws
+from . import formats as formats
 from . import metrics as metrics
 from . import surroundings as surroundings
 from . import view as view

@@ -146,7 +146,7 @@ class Chart(Item):
         return replace(self, times=times[order], types=None if types is None else types[order], table=table)
 
     def against(self, ref: "Chart") -> "Chart":
-        """This chart, to be judged by a reference's map and tempo. Its notes are not matched with the chart's."""
+        """This chart, to be judged by a reference's map and tempo."""
         no_map = "no timing map: the reference has no bars"
         return replace(self, context=replace(self.context, map=ref.map, bpm=ref.bpm, no_map=no_map, ref=ref))
 

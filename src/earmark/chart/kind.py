@@ -87,6 +87,9 @@ class Charts(Kind):
         except InputError:
             return False
 
+    def joins_reference_set(self, source: Any) -> bool:
+        return parts.formats.may_have_notes(source)
+
     def song_of(self, stem: str) -> str:
         return split_course(stem)[0]
 

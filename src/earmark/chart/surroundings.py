@@ -47,10 +47,8 @@ def attach(chart: Chart, surroundings: Surroundings, settings: Settings) -> Char
 
 def _with_course(chart: Chart, surroundings: Surroundings, settings: Settings) -> Chart:
     """The course is the manifest's; or else the one that the chart names, its reference's, or that of its stars."""
-    ref = chart.context.ref
-    if isinstance(stated := surroundings.details.get("course"), str) and not _names_its_courses(
-        chart, surroundings.path
-    ):
+    ref, stated = chart.context.ref, surroundings.details.get("course")
+    if isinstance(stated, str) and not _names_its_courses(chart, surroundings.path):
         return replace(chart, course=stated)
     if chart.game != TAIKO:
         # Such an osu! difficulty's name is free text, so the reference's course comes before it.

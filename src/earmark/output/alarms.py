@@ -54,7 +54,7 @@ def _failures(report: ReportJson) -> Iterator[Alarm]:
 def _failed_checks(report: ReportJson) -> Iterator[Alarm]:
     by_check: defaultdict[str, list[str]] = defaultdict(list)
     for item in report["items"]:
-        if "flaw" not in item and (check := failed_check(report, item)):
+        if item.get("flaw") != "empty" and (check := failed_check(report, item)):
             by_check[check].append(item["id"])
     for check, ids in by_check.items():
         verb, subject = ("is", "It") if len(ids) == 1 else ("are", "They")

@@ -48,6 +48,16 @@ def read_charts(source: Any) -> Courses:
     return courses
 
 
+def may_have_notes(source: Any) -> bool:
+    """False for a bare timing map, in memory or as an .osu file."""
+    if not isinstance(source, str) or not source.lower().endswith(".osu"):
+        return not isinstance(source, TimingMap)
+    try:
+        return osu.has_objects(read_bytes(source, MAX_BYTES))
+    except InputError:
+        return True
+
+
 def _in_archive(path: Path) -> Courses:
     """Each beatmap under its course or, if another has that course, under its file's name."""
     courses: Courses = {}

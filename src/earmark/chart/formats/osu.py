@@ -75,8 +75,8 @@ def read(text: str, path: Path) -> Courses:
         bars = points.map(float(objects.time[objects.is_hit].max(initial=-math.inf)))
     except InputError as error:
         raise located(error, text, span[0], course or "") from error
-    if not len(objects.time) and bars is not None and game != TAIKO:
-        course = None  # Bare timing points serve any game and course, and seldom state their mode.
+    if not len(objects.time) and game == "osu":
+        course = None  # Bare timing points seldom state their mode, and serve any course.
     chart = Chart.from_objects(
         objects,
         types if game == TAIKO else None,
@@ -92,6 +92,12 @@ def read(text: str, path: Path) -> Courses:
         repairs=worded(repairs, text),
     )
     return {course or "": chart}
+
+
+def has_objects(content: bytes) -> bool:
+    """False only for a file that plainly has nothing but timing points. This is far quicker than reading it."""
+    lowered = content.lower()
+    return b"[timingpoints]" not in lowered or b"," in lowered.partition(b"[hitobjects]")[2]
 
 
 def _sections(text: str) -> dict[str, tuple[int, int]]:

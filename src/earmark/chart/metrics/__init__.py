@@ -1,6 +1,6 @@
 """The chart profile, a module for each part. Each metric is a plain function of a `Chart`.
 
-Many charts can fit one song, so only `reconstruction` matches notes with the reference's.
+Many charts can fit one song, so only `reconstruction` scores the match with the reference's notes.
 """
 
 from earmark.chart.metrics import play, timing, sequence, form, distance, difficulty, length, response, reconstruction  # isort: skip

@@ -9,8 +9,9 @@ from earmark.chart.anchors import matches
 from earmark.chart.chart import Chart
 from earmark.chart.features import need_hits
 from earmark.chart.grid import beat_grid, judging_bars
+from earmark.chart.lag import whole_offset_ms
 from earmark.chart.metrics.declare import chart_metric
-from earmark.chart.phase import FEWEST_NOTES, clear_offset_ms
+from earmark.chart.phase import FEWEST_NOTES, SHIFTS_MS
 from earmark.chart.timing_map import TimingMap
 from earmark.core.arrays import Array, covered, percentile
 from earmark.core.errors import Undefined
@@ -35,7 +36,7 @@ def on_grid(chart: Chart) -> float:
     With a that share, and c the share of the time from first to last note that is so near the grid,
     it is (a - c) / (1 - c): 1 when every note is on the grid, and 0 for random notes.
     """
-    bars, offset = judging_bars(chart), clear_offset_ms(chart)
+    bars, offset = judging_bars(chart), whole_offset_ms(chart)
     times = chart.times if math.isnan(offset) else chart.times - offset / 1000
     if times[-1] - times[0] < 0.1:
         raise Undefined("the notes span under 0.1 s")
@@ -54,13 +55,14 @@ def phase_offset_ms(chart: Chart) -> float:
 
     It is the shift s that puts most notes within 12 ms of beats, half beats and bar lines, with
     that support scaled by 1 - 0.1 |s| / 250 ms so that an off-beat alias does not win. It is null if the
-    notes keep to no pulse of the song, as random ones do.
+    notes keep to no pulse of the song, as random ones do. If another shift of up to 1 s puts clearly more
+    notes on the reference's, that one counts, and beyond 250 ms it reads as 250.
     """
-    offset = clear_offset_ms(chart)
+    offset = whole_offset_ms(chart)
     need_hits(chart, FEWEST_NOTES)
     if math.isnan(offset):
         raise Undefined("no offset stands out")
-    return offset
+    return min(max(offset, SHIFTS_MS[0]), SHIFTS_MS[-1])
 
 
 @anchored(direction="higher", bounds=(0, 1), evidence="confirmed", catches="jitter")

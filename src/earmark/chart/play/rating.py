@@ -1,12 +1,13 @@
 """osu!'s star rating. rosu-pp-py reads only beatmaps, so every chart is written as the least one that rates alike."""
 
 from bisect import bisect_right
+from functools import lru_cache
 
 import numpy as np
 
 from earmark.chart.chart import TAIKO, Chart
 from earmark.chart.courses import COURSES
-from earmark.chart.features import hit_types, need_hits
+from earmark.chart.features import hit_types
 from earmark.chart.objects import Objects, Shape
 from earmark.core.arrays import Array, run_starts
 from earmark.core.errors import Inapplicable, Undefined
@@ -32,12 +33,17 @@ def need_rated_game(chart: Chart) -> None:
 @feature
 def star_rating(chart: Chart) -> float:
     need_rated_game(chart)
-    need_hits(chart, 1)
     objects = chart.objects.rows(chart.objects.shape < Shape.MINE.value)
+    if not len(objects.time):
+        raise Undefined("no notes")
     if len(objects.time) > MOST_OBJECTS:
         raise Undefined(f"too many objects to rate: {len(objects.time):,}, and the limit is {MOST_OBJECTS:,}")
-    beatmap = _taiko_beatmap(chart, objects) if chart.game == TAIKO else _mania_beatmap(chart, objects)
+    return _rated(_taiko_beatmap(chart, objects) if chart.game == TAIKO else _mania_beatmap(chart, objects))
 
+
+@lru_cache(maxsize=8)
+def _rated(beatmap: str) -> float:
+    """The library takes most of the time, and a chart whose course it has told is a new item with the same text."""
     import rosu_pp_py
 
     return rosu_pp_py.Difficulty().calculate(rosu_pp_py.Beatmap(content=beatmap)).stars
@@ -49,7 +55,7 @@ def course_of(stars: float) -> str:
 
 def _taiko_beatmap(chart: Chart, objects: Objects) -> str:
     colours = np.full(len(objects.time), _NO_COLOUR)
-    colours[objects.is_hit] = hit_types(chart) & 1
+    colours[objects.is_hit] = hit_types(chart, 0) & 1
     _refuse_long_streaks(colours)
     times = _milliseconds(chart, objects.time)
     strictness = OVERALL_DIFFICULTY if chart.overall_difficulty is None else chart.overall_difficulty
