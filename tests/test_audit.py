@@ -168,7 +168,7 @@ def test_a_metric_that_rewards_a_fault_is_no_target(capsys):
 def test_the_papers_audit_replicates():
     result = earmark.audit(DATA / "charts" / "opentaiko" / "songs")
     cell = {(cell["corruption"], cell["metric"]): cell for cell in result.matrix}
-    assert [test["verdict"] for test in result.tests] == ["supported"] * 10
+    assert [test["verdict"] for test in result.tests] == ["supported"] * 14
     assert max(row["max_difference"] for row in result.controls) < 1e-9
     assert cell["sparse_errors", "on_grid"]["dose_rho"] <= -0.9
     assert cell["bland_rewrite", "perplexity"]["effect"] == "falls"

@@ -197,9 +197,7 @@ def test_a_control_does_not_displace_the_reference(example, tmp_path):
 
 
 def test_an_audit_says_why_it_fitted_no_calibration():
-    nameless = [
-        earmark.Chart.from_hits(chart.times, chart.types, map=chart.map) for chart in map(charts.compose, range(50))
-    ]
+    nameless = [earmark.Chart.from_hits(chart.times, map=chart.map) for chart in map(charts.compose, range(50))]
     result = earmark.audit(nameless, only="on_grid,overload", corruptions="shift", replicates=1)
     assert "25 items have no known course" in result.corpus["calibration"]
 

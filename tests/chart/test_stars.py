@@ -124,6 +124,11 @@ def test_timing_points_that_are_cut_are_no_reference(read):
         read((".osu", "osu file format v14\n[TimingPoints]\n0,500,4,1,0,100,1,0\n9000,3"))
 
 
+def test_a_nameless_course_beside_others_keeps_its_own_id(tmp_path):
+    (tmp_path / "a.tja").write_text("".join(tja("1111,", f"BPM:99\nCOURSE:{name}")[1] for name in ("Easy", "Tower")))
+    assert [item["id"] for item in earmark.evaluate(tmp_path, only="stars").items] == ["a", "a:easy"]
+
+
 def test_a_bad_cell_costs_only_its_value(tmp_path):
     (tmp_path / "a.osu").write_text(beatmap(compose(0)))
     (tmp_path / "asked.csv").write_text("file,stars,course\na.osu,many,spicy")

@@ -26,7 +26,7 @@ TYPES = ("don", "ka", "don_big", "ka_big")
 class Context:
     """What a chart is judged by, from outside itself. `no_map` is the reason when `map` is None.
 
-    ref: its reference, which says how long the song is. guess: how its course was told, if nothing states it.
+    ref: its reference, which says how long the song is. guess: a note on a course that nothing states.
     """
 
     map: TimingMap | None = None

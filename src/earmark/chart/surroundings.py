@@ -13,6 +13,8 @@ from earmark.core.errors import Inapplicable, InputError, Unavailable, Undefined
 from earmark.core.kind import Parts, Surroundings
 from earmark.core.option import Settings
 
+_NO_GUESS = "nothing names its course, and a guess might give it the id of another in its file"
+
 
 def choose(charts: Parts, path: str | None, alone: bool, course: str | None) -> Parts:
     """`--course` picks from charts that have one, and names a chart that has none or is the only one."""
@@ -21,6 +23,8 @@ def choose(charts: Parts, path: str | None, alone: bool, course: str | None) -> 
     if named and isinstance(only, Chart) and list(charts) == [""]:
         charts = {named: replace(only, course=named)}
     if course is None:
+        if len(charts) > 1 and isinstance(nameless := charts.get(""), Chart):
+            return {**charts, "": replace(nameless, context=Context(guess=_NO_GUESS))}
         return charts
     chosen = charts.get(course, only if alone and len(charts) == 1 else charts.get(""))
     if chosen is None:
@@ -33,7 +37,7 @@ def attach(chart: Chart, surroundings: Surroundings, settings: Settings) -> Char
     if isinstance(ref, Chart):
         chart = chart.against(ref)
     elif chart.context.map is None:
-        chart = replace(chart, context=Context(no_map=f"no timing map: {ref}"))
+        chart = replace(chart, context=Context(no_map=f"no timing map: {ref}", guess=chart.context.guess))
     context = replace(chart.context, song=None if path is None else Song(path))
     if context.map is None and settings.audio and context.song:
         surroundings.provenance.relies_on(context.song.path)
@@ -54,7 +58,7 @@ def _with_course(chart: Chart, surroundings: Surroundings, settings: Settings) -
         # Such an osu! difficulty's name is free text, so the reference's course comes before it.
         is_free = not settings.course and (surroundings.path or "").lower().endswith(".osu")
         return replace(chart, course=ref.course) if ref and ref.course and (is_free or not chart.course) else chart
-    if chart.course is not None:
+    if chart.course is not None or chart.context.guess:
         return chart
     if ref is not None and ref.game in (TAIKO, None) and ref.course and not _is_shared_map(ref, surroundings):
         return replace(chart, course=ref.course)

@@ -59,7 +59,9 @@ def _failed_checks(report: ReportJson) -> Iterator[Alarm]:
     for check, ids in by_check.items():
         verb, subject = ("is", "It") if len(ids) == 1 else ("are", "They")
         lead = f"{len(ids):,} of {counted(len(report['items']), 'item')} {verb} not {check}"
-        yield Alarm(len(ids) / len(report["items"]), lead, f"{subject} {verb} {some(ids, 3)}. The violations say why.")
+        # Random items break rules too, and that they are random is the better explanation.
+        weight = _MOSTLY * 0.95 * len(ids) / len(report["items"])
+        yield Alarm(weight, lead, f"{subject} {verb} {some(ids, 3)}. The violations say why.")
 
 
 def _chance(report: ReportJson) -> Iterator[Alarm]:
