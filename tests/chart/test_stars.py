@@ -1,6 +1,7 @@
 """The star rating, and the course that follows from it."""
 
 import json
+import zipfile
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -14,7 +15,7 @@ import earmark
 from earmark import Chart, TimingMap
 from earmark.chart import read_charts
 from earmark.chart.courses import course_named
-from earmark.chart.demo import compose
+from earmark.chart.demo import as_tja, compose
 
 
 def library(path):
@@ -147,3 +148,21 @@ def test_the_name_comes_before_the_reference_and_that_before_the_stars(tmp_path)
     assert [course("Futsuu", compose(0)), course("Mine", compose(0)), course("Mine")] == ["normal", "oni", "easy"]
     assert course_named("Someone's Hell Oni") == "ura"
     assert read_charts(tmp_path / "a.osu")[""].course is None
+
+
+def test_the_difficulties_in_an_archive_pair_with_the_file_of_its_name(tmp_path):
+    for folder in ("gen", "ref"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "ref" / "song.tja").write_text(as_tja(compose(0, "normal"), compose(0)))
+    with zipfile.ZipFile(tmp_path / "gen" / "song.osz", "w") as archive:
+        for name, course in (("Calm", "normal"), ("Wild", "oni"), ("Asked", "oni")):
+            archive.writestr(f"A - B [{name}].osu", beatmap(compose(0, course), name))
+    (tmp_path / "asked.csv").write_text("file,course\nsong/A - B [Asked].osu,futsuu")
+    report = earmark.evaluate(tmp_path / "gen", ref=tmp_path / "ref", manifest=tmp_path / "asked.csv")
+    errors = {item["id"]: item["values"]["stars_error"] > 0.01 for item in report.items}
+    assert not report.problems
+    assert errors == {
+        "song/A - B [Asked]:normal": True,
+        "song/A - B [Calm]:normal": False,
+        "song/A - B [Wild]:oni": False,
+    }

@@ -110,6 +110,13 @@ class Charts(Kind):
     def choose(self, found: Parts, path: str | None, alone: bool, settings: Settings) -> Parts:
         return parts.surroundings.choose(found, path, alone, settings.course)
 
+    def regroup(self, found: Parts, details: Mapping[str, Any]) -> Parts:
+        course = details.get("course")
+        return parts.surroundings.choose(found, None, True, course) or found if isinstance(course, str) else found
+
+    def counterpart(self, item: Any, theirs: Parts) -> str | None:
+        return parts.surroundings.counterpart(item, theirs)
+
     def attach(self, item: Any, surroundings: Surroundings, settings: Settings) -> Item:
         return parts.surroundings.attach(item, surroundings, settings)
 

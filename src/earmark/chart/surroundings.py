@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from earmark.chart.chart import TAIKO, Chart, Context
-from earmark.chart.courses import split_course
+from earmark.chart.courses import COURSES, split_course
 from earmark.chart.options import ASKED_STARS, SONG
 from earmark.chart.play.rating import course_of, star_rating
 from earmark.chart.song import Song, estimated_map, find_song
@@ -32,6 +32,21 @@ def choose(charts: Parts, path: str | None, alone: bool, course: str | None) -> 
     return {course: replace(chosen, course=course) if isinstance(chosen, Chart) else chosen}
 
 
+def counterpart(chart: Chart, theirs: Parts) -> str | None:
+    """A bare timing map serves any course. A taiko chart that names none takes the one nearest to that of its stars."""
+    refs = {course: ref for course, ref in theirs.items() if isinstance(ref, Chart)}
+    if bare := [course for course, ref in refs.items() if not len(ref.times)]:
+        return min(bare)
+    known = [course for course in COURSES if course in refs]
+    if chart.course is not None or chart.game != TAIKO or not known:
+        return None
+    try:
+        own = COURSES.index(course_of(star_rating(chart)))
+    except Undefined:
+        return None
+    return min(known, key=lambda course: abs(COURSES.index(course) - own))
+
+
 def attach(chart: Chart, surroundings: Surroundings, settings: Settings) -> Chart:
     ref, path = surroundings.partners["ref"], _song_path(chart, surroundings, settings)
     if isinstance(ref, Chart):
@@ -51,9 +66,9 @@ def attach(chart: Chart, surroundings: Surroundings, settings: Settings) -> Char
 
 def _with_course(chart: Chart, surroundings: Surroundings, settings: Settings) -> Chart:
     """The course is the manifest's; or else the one that the chart names, its reference's, or that of its stars."""
-    ref, stated = chart.context.ref, surroundings.details.get("course")
-    if isinstance(stated, str) and not _names_its_courses(chart, surroundings.path):
-        return replace(chart, course=stated)
+    ref = chart.context.ref
+    if isinstance(surroundings.details.get("course"), str):  # `regroup` has set it.
+        return chart
     if chart.game != TAIKO:
         # Such an osu! difficulty's name is free text, so the reference's course comes before it.
         is_free = not settings.course and (surroundings.path or "").lower().endswith(".osu")
@@ -61,18 +76,14 @@ def _with_course(chart: Chart, surroundings: Surroundings, settings: Settings) -
     if chart.course is not None or chart.context.guess:
         return chart
     if ref is not None and ref.game in (TAIKO, None) and ref.course and not _is_shared_map(ref, surroundings):
-        return replace(chart, course=ref.course)
+        guess = "nothing names its course, so it takes its reference's" if chart.osu_offset_ms is not None else ""
+        return replace(chart, course=ref.course, context=replace(chart.context, guess=guess))
     try:
         course = course_of(star_rating(chart))
     except Undefined:
         return chart
     guess = f"nothing names its course, so it is taken for {course} by its stars"
     return replace(chart, course=course, context=replace(chart.context, guess=guess))
-
-
-def _names_its_courses(chart: Chart, path: str | None) -> bool:
-    """A row is about a file, and these formats hold several courses."""
-    return chart.course is not None and (path or "").lower().endswith((".tja", ".sm", ".ssc"))
 
 
 def _is_shared_map(ref: Chart, surroundings: Surroundings) -> bool:

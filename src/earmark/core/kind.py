@@ -175,6 +175,14 @@ class Kind:
         """The parts of a file to score. `alone` says that it is the only file."""
         return found
 
+    def regroup(self, found: Parts, details: Mapping[str, Any]) -> Parts:
+        """A file's parts under the groups that its row of the manifest gives them, before any is chosen or paired."""
+        return found
+
+    def counterpart(self, item: Any, theirs: Parts) -> str | None:
+        """The group of the partner that serves an item, if none is of the item's own group."""
+        return None
+
     def part(self, item: Any, ref: Any, chosen: Mapping[str, Any]) -> Item:
         """What the values of `parts` choose of an item or a partner. `ref` is an item's whole reference, or None."""
         return item

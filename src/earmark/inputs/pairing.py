@@ -43,17 +43,35 @@ def pair(jobs: list[Job], generated: Listing, reference: Listing, refs: Sequence
     def has_partner(job: Job) -> bool:
         return not stand_ins.isdisjoint(job.partners)
 
+    by_alias: defaultdict[str, list[Source]] = defaultdict(list)
+    for ref in refs:
+        for alias in dict.fromkeys(map(song_of, [ref.stem, *_aliases(ref, kind)])):
+            by_alias[alias].append(ref)
+
+    def candidates(job: Job) -> list[Source]:
+        names = map(song_of, [job.asked, *_aliases(job.source, kind)])
+        return by_song.get(song_of(job.asked)) or next((by_alias[name] for name in names if name in by_alias), [])
+
     by_name_alone = not any(map(has_partner, jobs))
-    jobs = [_paired(job, by_song.get(song_of(job.asked), []), kind) for job in jobs]
+    used = {song_of(ref.stem) for job in jobs for ref in candidates(job)}
+    jobs = [_paired(job, candidates(job), kind) for job in jobs]
     if not any(map(has_partner, jobs)):
         return apart(jobs)
 
     reason, absent = "no reference has this name", []
     if by_name_alone and not (generated.is_single and generated.sources[0].path):
-        absent = [by_song[song][0] for song in sorted(by_song.keys() - {song_of(job.asked) for job in jobs})]
+        absent = [by_song[song][0] for song in sorted(by_song.keys() - used)]
     problems = [Problem(job.source.name, reason) for job in jobs if not has_partner(job)]
     problems += [Problem(ref.name, "nothing generated has this name").within("the reference") for ref in absent]
     return Paired([job._replace(unpaired=reason) for job in jobs], absent, problems)
+
+
+def _aliases(source: Source, kind: Kind) -> list[str]:
+    """A file in an archive also goes by the archive's name, and by its own as if it lay beside the archive."""
+    if source.path is None or (archive := Path(source.path).parent).suffix.lower() not in kind.archives:
+        return []
+    above = source.folder.rpartition("/")[0]
+    return [f"{above}/{name}".removeprefix("/") for name in (archive.stem, Path(source.path).stem)]
 
 
 def _with_its_folders(job: Job, songs: Container[str], kind: Kind) -> Job:

@@ -29,7 +29,7 @@ def read_job(
     """Each item of a job, with the plan's inputs or those `wanted`. Problems go into `outcome`."""
     kind, settings, wanted = plan.kind, plan.settings, plan.inputs if wanted is None else wanted
     found = _read(lambda source: kind.read(source, settings), job.source.value)
-    items = kind.choose(found, job.source.path, job.alone, settings)
+    items = kind.choose(kind.regroup(found, job.details), job.source.path, job.alone, settings)
     partners = _Partners(plan, job, outcome, len(items), recent or Recent())
     ref_path = next((source.path for source in job.partners.get("ref", ())), None)
     chosen = _chosen_part(plan, job)
@@ -38,10 +38,11 @@ def read_job(
         try:
             if isinstance(item, InputError):
                 raise item
-            inputs: dict[str, Any] = {e.name: partners.of(e, group) for e in wanted if e.columns or job.sources_of(e)}
+            paired = [entry for entry in wanted if entry.columns or job.sources_of(entry)]
+            inputs: dict[str, Any] = {entry.name: partners.of(entry, group, item) for entry in paired}
             if chosen and not refusal:
                 # The reference has a say in where the part lies, even if no metric asks for it.
-                ref = partners.of(REF, group) if "ref" in job.partners else None
+                ref = partners.of(REF, group, item) if "ref" in job.partners else None
                 item, inputs = _cut(plan, item, ref if isinstance(ref, Item) else None, inputs, chosen)
             around = Surroundings(inputs, job.source.name, job.source.path, ref_path, job.details, outcome.provenance)
             attached = kind.attach(item, around, settings)
@@ -78,13 +79,16 @@ class _Partners:
         self._earlier, self._files = recent.files, dict[object, Parts]()
         recent.files = self._files
 
-    def of(self, entry: Input, group: str) -> Item | Undefined:
+    def of(self, entry: Input, group: str, item: Item) -> Item | Undefined:
         """Within a pair of files, items pair by group. Two files with one item each pair whatever their groups."""
         job, kind, problems = self._job, self._plan.kind, self._outcome.problems
         if not (sources := job.sources_of(entry)):
             return Undefined(f"it has no {entry.name}" if entry.optional else job.unpaired)
         own = entry.read if entry.name in job.partners else None
         theirs = {key: (s, part) for s in reversed(sources) for key, part in self._content(s, own).items()}
+        if group not in theirs and len(theirs) > 1:
+            other = kind.counterpart(item, {key: part for key, (_, part) in theirs.items()})
+            group = group if other is None else other
         if group not in theirs and not (len(theirs) == 1 and (self._items == 1 or "" in theirs)):
             unknown = f"the {kind.group} is unknown; name it with --{kind.group}"
             reason = f"the reference has no {group} {kind.group}" if group else unknown
