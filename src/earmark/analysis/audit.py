@@ -78,16 +78,20 @@ def judge(design: Design, variants: Variants, name: str, calibration: str | None
     if not covered:
         raise UsageError(f"no chosen metric has a value on this corpus ({': '.join(min(not_audited.items()))})")
 
-    level = 1 - 0.05 / max(sum(is_declared(m, fault) for m in covered.values() for fault in design.corruptions), 1)
+    unsuited = set.intersection(*(item.unsuited for item in items))
+    faults = [fault for fault in design.corruptions if fault.name not in unsuited] or design.corruptions
+    unsuited -= {fault.name for fault in faults}
+    level = 1 - 0.05 / max(sum(is_declared(m, fault) for m in covered.values() for fault in faults), 1)
     crashed = {fault for item in items for fault in item.crashed}
-    harmless = [control for control in design.controls if control.name != CROP]
+    harmless = [control for control in design.controls if control.name not in (CROP, *unsuited)]
     controls = [row for t in tables for control in harmless for row in _check(design, control, t, crashed)]
     failed = {row["metric"]: row["control"] for row in controls if not row["passed"]}
-    matrix = [cell for fault in design.corruptions for t in tables for cell in _cells(design, fault, t, level, failed)]
-    excluded = sorted(sum((item.excluded for item in items), Counter()).items())
+    matrix = [cell for fault in faults for t in tables for cell in _cells(design, fault, t, level, failed)]
+    excluded = sorted(e for e in sum((item.excluded for item in items), Counter()).items() if e[0][0] not in unsuited)
+    signature = plan.without_calibration(left_out).signature
     return {
         "schema": SCHEMA,
-        "signature": f"{plan.signature}|seed:{design.seed}|replicates:{design.replicates}",
+        "signature": f"{signature}|seed:{design.seed}|replicates:{design.replicates}",
         "kind": plan.kind.name,
         "corpus": {
             "name": name,
@@ -103,7 +107,7 @@ def judge(design: Design, variants: Variants, name: str, calibration: str | None
         "matrix": matrix,
         "corruptions": {
             fault.name: {"doses": [*fault.doses], "control": fault.control, "definition": definition_of(fault.function)}
-            for fault in design.corruptions
+            for fault in faults
         },
         "metrics": {m.name: _described(m, matrix) for m in plan.metrics if m.name in covered},
         "not_audited": not_audited,

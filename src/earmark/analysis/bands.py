@@ -15,7 +15,7 @@ from earmark.run.plan import Plan
 
 def fit(plan: Plan, scores: Scores, name: str, credit: str = "") -> Calibration:
     """Bands for each group that has enough items, and the kind's own model."""
-    groups = scores.grouped(plan.kind.groups, UNGROUPED)
+    groups = scores.grouped(plan.kind.groups, UNGROUPED, by="peers")
     ungrouped = groups.pop(UNGROUPED, []) if plan.kind.groups else []
     counts = {group: len(rows) for group, rows in groups.items()}
     groups = {group: rows for group, rows in groups.items() if len(rows) >= FEWEST_ITEMS}
@@ -37,7 +37,8 @@ def fit(plan: Plan, scores: Scores, name: str, credit: str = "") -> Calibration:
     corpus = Corpus(name=name, credit=credit, songs=len(set(scores.songs)), items=len(scores))
     settings = plan.settings.of(option for metric in plan.metrics for option in metric.options)
     settings |= plan.kind.read_with(plan.settings)
-    return Calibration(plan.kind.name, corpus, settings, counts, bands, model, listed(scores.problems))
+    made_for = plan.kind.sorts_of(bands)
+    return Calibration(plan.kind.name, corpus, settings, counts, bands, model, listed(scores.problems), made_for)
 
 
 def model_of(kind: Kind, reference: Scores) -> Calibration:
@@ -67,7 +68,7 @@ def _why_too_few(plan: Plan, scores: Scores, counts: dict[str, int], ungrouped: 
 def distances(scores: Scores, calibration: Calibration) -> Array:
     """Each value's signed distance from the band of its item's group; NaN without one."""
     placed = np.full_like(scores.values, np.nan)
-    for group, rows in scores.grouped((), UNGROUPED).items():
+    for group, rows in scores.grouped((), UNGROUPED, by="peers").items():
         for column, name in enumerate(scores.names):
             if band := calibration.bands.get(group, {}).get(name):
                 placed[rows, column] = band.distance(scores.values[rows, column])
@@ -76,7 +77,7 @@ def distances(scores: Scores, calibration: Calibration) -> Array:
 
 def human_shares(scores: Scores, calibration: Calibration) -> dict[str, HumanShares]:
     """The shares of items below, inside and above their bands; and the band, if they share one."""
-    groups = {key.group or UNGROUPED for key in scores.keys}
+    groups = {key.peers or UNGROUPED for key in scores.keys}
     shared = calibration.bands.get(groups.pop(), {}) if len(groups) == 1 else {}
     found: dict[str, HumanShares] = {}
     for name, column in zip(scores.names, distances(scores, calibration).T, strict=True):

@@ -84,7 +84,7 @@ class Contest:
 
     @cached_property
     def groups_differ(self) -> bool:
-        first, second = (Counter(key.group for key in side.keys) for side in self.sides)
+        first, second = (Counter(key.peers for key in side.keys) for side in self.sides)
         if not first or not second:
             return False
         gaps = [abs(first[group] / first.total() - second[group] / second.total()) for group in first | second]

@@ -36,6 +36,7 @@ class ItemJson(TypedDict):
     prompt: NotRequired[str]
     sample: NotRequired[str]
     group: NotRequired[str]
+    cohort: NotRequired[str]
     notes: NotRequired[list[str]]
     flaw: NotRequired[Cause]
     violations: NotRequired[list[ViolationJson]]
@@ -120,6 +121,7 @@ class ReportJson(Stored):
     set_details: dict[str, dict[str, float]]
     copying: CopyCheck | None
     by_group: dict[str, Summary]
+    advice: NotRequired[str]
 
 
 def against_chance(report: ReportJson) -> dict[str, bool]:

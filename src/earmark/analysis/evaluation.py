@@ -51,6 +51,7 @@ class Evaluation:
     runner: Runner
     reference: Scores | None
     training: TrainingSet | None
+    advice: str = ""
 
     @classmethod
     def start(
@@ -77,6 +78,8 @@ class Evaluation:
             first.reference_jobs, [j for s in systems for j in s.jobs], plan.kind
         )
         reference = read_reference(wanted, source, runner) if wanted.steps or first.statistics else None
+        if reference and len(reference) > 1 and not describes and _is_beyond_calibration(plan, reference):
+            reference = read_reference(plan.for_reference_set(True), source, runner)
         if reference is not None and plan.lacks_human:
             plan = replace(plan, settings=plan.settings.changed(human=bands.model_of(plan.kind, reference)))
         return cls(training.added_to(plan) if training else plan, runner, reference, training)
@@ -91,7 +94,10 @@ class Evaluation:
         tables = score_each(self.plan, jobs, self.runner)
         inapplicable = [scores.inapplicable for scores in tables if scores] or [frozenset()]
         if dropped := self.plan.left_out(frozenset.intersection(*inapplicable)):
-            self.plan = replace(self.plan, metrics=tuple(m for m in self.plan.metrics if m.name not in dropped))
+            plan = self.plan.without_calibration(dropped) if _is_beyond_calibration(self.plan, *tables) else self.plan
+            if plan is not self.plan:
+                self.advice = "no calibration is built in for these; one from `earmark calibrate` gives more metrics"
+            self.plan = replace(plan, metrics=tuple(m for m in plan.metrics if m.name not in dropped))
             self.reference = None if self.reference is None else self.reference.without(dropped)
             tables = [scores.without(dropped) for scores in tables]
         by_chance = chances(self.plan, list(zip(jobs, tables, strict=True)), self.runner)
@@ -149,6 +155,7 @@ class Evaluation:
             "set_details": {name: found.details for name, found in sets.items() if found.details},
             "copying": copying,
             "by_group": {group: self._summary(scores.rows(rows)) for group, rows in groups.items()},
+            "advice": self.advice,
         }
 
     def draw(self, system: Gathered, item: ItemJson) -> "Svg | None":
@@ -191,6 +198,8 @@ class Evaluation:
                 item["prompt"], item["sample"] = key.prompt, key.sample
             if key.group:
                 item["group"] = key.group
+            if key.cohort:
+                item["cohort"] = key.cohort
             if scores.notes[row]:
                 item["notes"] = list(scores.notes[row])
             if flaw := scores.flaws[row]:
@@ -207,6 +216,13 @@ class Evaluation:
             if own := {name: each[key.id] for name, each in ranking.items() if key.id in each}:
                 item["frechet"] = own
             yield item
+
+
+def _is_beyond_calibration(plan: Plan, *tables: Scores) -> bool:
+    """Whether the run has the built-in calibration, and all these items are of other sorts than it is for."""
+    calibration, sorts_of = plan.settings.calibration, plan.kind.sorts_of
+    sorts = {*sorts_of(key.peers for scores in tables for key in scores.keys)}
+    return bool(calibration and calibration.is_built_in and sorts and sorts.isdisjoint(sorts_of(calibration.bands)))
 
 
 def _needed_for_verdicts(plan: Plan, given: set[str]) -> set[str]:

@@ -1,3 +1,4 @@
+from . import cohorts as cohorts
 from . import copying as copying
 from . import corruptions as corruptions
 from . import demo as demo
@@ -9,6 +10,7 @@ from . import surroundings as surroundings
 from . import view as view
 from .chart import Chart as Chart
 from .formats import read_charts as read_charts
+from .lanes.building import from_lanes as from_lanes
 from .objects import Objects as Objects
 from .objects import Shape as Shape
 from .timing_map import TimingMap as TimingMap

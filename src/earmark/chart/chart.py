@@ -26,6 +26,7 @@ class Context:
     map: TimingMap | None = None
     bpm: float | None = None
     no_map: str = "no timing map: give --ref, or --audio for an estimated one"
+    cohort: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

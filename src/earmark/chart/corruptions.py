@@ -19,6 +19,7 @@ from earmark.chart.features import (
     tempo,
 )
 from earmark.chart.grid import any_bars, beat_grid
+from earmark.chart.lanes import corruptions as lanes  # noqa: F401  Importing them declares them.
 from earmark.chart.sequence_model import model_for
 from earmark.chart.timing_map import EDGE, TICKS_A_BEAT, TimingMap
 from earmark.core.arrays import Array, distinct, expand_ranges, ngram_codes
@@ -28,6 +29,7 @@ from earmark.core.corruption import CROP
 from earmark.core.errors import Undefined
 
 _CHART_ONLY = (
+    "lanes",
     "sequence",
     "distance",
     "difficulty",
@@ -42,7 +44,9 @@ def _with(chart: Chart, times: Array, types: Array | None, kept: Array | None = 
     """The chart with other hits, judged at the tempo that it had."""
     has_tempo = len(chart.times) and (chart.bpm or chart.map or chart.context.map)
     context = replace(chart.context, bpm=tempo(chart)) if has_tempo else chart.context
-    return replace(chart.with_hits(times, types, kept), context=context)
+    moved = chart.with_hits(times, types, kept)
+    # Rows of lanes that land on one another become one chord.
+    return replace(moved, times=distinct(moved.times) if chart.lanes else moved.times, context=context)
 
 
 def _first_hits(chart: Chart, count: int) -> Chart:
@@ -119,7 +123,7 @@ def loop_collapse(chart: Chart, share: float) -> Chart:
 def bland_rewrite(chart: Chart, share: float, *, calibration: Calibration) -> Chart:
     """At that evenly spaced share of notes, the type becomes the sequence model's likeliest."""
     types, classes = hit_types(chart, 3), interval_classes(chart)
-    counts = model_for(calibration, known_course(chart)).counts.reshape(TOKENS, TOKENS, -1, 4)
+    counts = model_for(calibration, known_course(chart)).trigrams.counts.reshape(TOKENS, TOKENS, -1, 4)
     tokens = (4 * classes + types).tolist()
     for at in np.linspace(2, len(tokens) - 1, round((len(tokens) - 2) * share)).round().astype(int).tolist():
         interval = tokens[at] >> 2
@@ -217,7 +221,7 @@ def origin_shift(chart: Chart) -> Chart:
 @control("chart", only=("timing", "difficulty", "length", "response", "reconstruction"))
 def color_swap(chart: Chart) -> Chart:
     """Don and ka change places."""
-    return replace(chart, types=None if chart.types is None else chart.types ^ 1)
+    return replace(chart, types=None if chart.types is None and not chart.lanes else hit_types(chart, 0) ^ 1)
 
 
 @control("chart", only=_CHART_ONLY)

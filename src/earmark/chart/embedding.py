@@ -3,7 +3,8 @@
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.features import SECOND, beat_length, hit_types, intervals, microseconds, seconds_played
+from earmark.chart.features import SECOND, beat_length, intervals, microseconds, seconds_played, symbols
+from earmark.chart.lanes import rows
 from earmark.chart.timing_map import EDGE
 from earmark.core.arrays import Array, distinct, entropy, ngram_codes, percentile
 from earmark.core.embedding import Embedding
@@ -20,7 +21,8 @@ _COARSE_EDGES = np.array([0.4, 0.9, 1.9])
 @feature
 def chart_vector(chart: Chart) -> Array:
     """Intervals a second in 8 classes, 16 type-bigram shares, 3 percentiles of hits a beat, and 5 summaries."""
-    types, beat = hit_types(chart, 5), beat_length(chart)
+    played, beat = symbols(chart, 5), beat_length(chart)
+    types = _row_types(chart) if chart.lanes else played
     gaps = (intervals(chart) + EDGE * SECOND) / beat
     beat_of_hit = (microseconds(chart) + EDGE * SECOND) // beat
     if beat_of_hit[-1] > _MAX_BEATS:
@@ -31,13 +33,23 @@ def chart_vector(chart: Chart) -> Array:
     summaries = [
         *(percentile(hits_a_beat, percent) for percent in (10, 50, 90)),
         len(distinct(grams)) / len(grams),
-        big_share(types),
-        entropy(np.bincount(types)),
-        entropy(bigrams),
-        switch_share(types),
+        *(_lane_summaries(chart) if chart.lanes else _taiko_summaries(types, bigrams)),
     ]
     rates = np.bincount(_OCTAVE_EDGES.searchsorted(gaps, side="right"), minlength=8) / seconds_played(chart)
     return np.concatenate([rates, bigrams / len(gaps), summaries])
+
+
+def _taiko_summaries(types: Array, bigrams: Array) -> list[float]:
+    return [big_share(types), entropy(np.bincount(types)), entropy(bigrams), switch_share(types)]
+
+
+def _row_types(chart: Chart) -> Array:
+    """Four types for any number of lanes: bit 0 is set for a jack, and bit 1 for a chord."""
+    return (rows.jacks(chart) + 2 * (rows.sizes(chart) > 1))[rows.rows(chart).of_hit]
+
+
+def _lane_summaries(chart: Chart) -> list[float]:
+    return [rows.hold_share(chart), rows.balance(chart), rows.pair_entropy(chart), rows.sizes(chart).mean()]
 
 
 def big_share(types: Array) -> float:

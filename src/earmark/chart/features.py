@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from earmark.chart.chart import Chart
+from earmark.chart.chart import TYPES, Chart
+from earmark.chart.lanes.rows import SYMBOLS, row_symbols
 from earmark.core.arrays import Array, percentile
-from earmark.core.errors import Undefined
+from earmark.core.errors import Inapplicable, Undefined
 from earmark.core.item import feature
 
 SECOND = 1_000_000
@@ -15,7 +16,8 @@ _CLASS_BEATS = np.array([1 / 12, 1 / 8, 1 / 6, 1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4
 # Two neighbouring classes have the same relative error at their harmonic mean.
 _CLASS_EDGES = 2 / (1 / _CLASS_BEATS[:-1] + 1 / _CLASS_BEATS[1:])
 SHORT, LONG, OFF, ZERO, START = range(len(_CLASS_BEATS), len(_CLASS_BEATS) + 5)
-TOKENS = 4 * (START + 1)
+TOKENS = len(TYPES) * (START + 1)
+"""Taiko's."""
 
 
 def need_hits(chart: Chart, least: int) -> None:
@@ -24,10 +26,25 @@ def need_hits(chart: Chart, least: int) -> None:
 
 
 def hit_types(chart: Chart, least: int = 1) -> Array:
+    if chart.lanes:
+        raise Inapplicable("the chart has lanes, not don and ka")
     if chart.types is None:
         raise Undefined("the chart has onsets only, without don and ka")
     need_hits(chart, least)
     return chart.types
+
+
+def symbols(chart: Chart, least: int = 1) -> Array:
+    """Each hit in the alphabet of its game: a taiko type, or a row of lanes."""
+    if not chart.lanes:
+        return hit_types(chart, least)
+    need_hits(chart, least)
+    return row_symbols(chart)
+
+
+def token_count(lanes: int) -> int:
+    """How many tokens a game can have."""
+    return SYMBOLS * (START + 1) if lanes else TOKENS
 
 
 @feature
@@ -75,8 +92,8 @@ def interval_classes(chart: Chart) -> Array:
 
 @feature
 def tokens(chart: Chart) -> Array:
-    """Each hit's interval class and type, as one number below TOKENS."""
-    return hit_types(chart) + 4 * interval_classes(chart)
+    """Each hit's interval class and symbol, as one number below `token_count`. No mirror of lanes changes it."""
+    return symbols(chart) + (SYMBOLS if chart.lanes else len(TYPES)) * interval_classes(chart)
 
 
 @feature

@@ -7,6 +7,7 @@ import numpy as np
 from earmark.chart.chart import Chart
 from earmark.chart.features import last_hit
 from earmark.chart.grid import any_bars
+from earmark.chart.lanes.rows import lane_counts
 from earmark.core.arrays import Array, distinct
 from earmark.core.errors import Undefined
 from earmark.core.flaws import Events, Flaw, cut_short, looped, too_little
@@ -15,6 +16,7 @@ _PHRASE_SECONDS, _PHRASE_BARS = 10, 8
 # Bars often run on through a song's fade, so more of them may stay empty than of a reference's notes.
 _SHORTEST_IN_BARS = 0.6
 _FEWEST_BARS_FILLED = 0.1
+_MOST_IN_ONE_LANE = 0.95
 
 
 def flaw(chart: Chart, ref: Chart | None) -> Flaw | None:
@@ -24,7 +26,8 @@ def flaw(chart: Chart, ref: Chart | None) -> Flaw | None:
     # Bare onsets repeat far more often than notes do, so they are held against the reference's bare onsets.
     ref_labels = None if labels is None or ref is None else _labels(ref)
     ours, theirs = _in_seconds(chart, labels), None if ref is None else _in_seconds(ref, ref_labels)
-    found = too_little(ours, theirs) or (_leaves_bars_empty(chart) if ref is None else None) or looped(ours, theirs)
+    found = too_little(ours, theirs) or (_leaves_bars_empty(chart) if ref is None else None)
+    found = found or (None if ref and _stuck(ref) else _stuck(chart)) or looped(ours, theirs)
     if found is None:
         # Bars that are copied across a change of tempo repeat only in beats.
         with suppress(Undefined):
@@ -40,6 +43,14 @@ def _leaves_bars_empty(chart: Chart) -> Flaw | None:
     filled, count = len(distinct(bars.edges.searchsorted(chart.times, side="right"))), len(bars.beats)
     if filled < _FEWEST_BARS_FILLED * count:
         return Flaw("nearly empty", f"notes in {filled:,} of {count:,} bars")
+    return None
+
+
+def _stuck(chart: Chart) -> Flaw | None:
+    with suppress(Undefined):
+        counts = lane_counts(chart)
+        if counts.max() >= _MOST_IN_ONE_LANE * counts.sum():
+            return Flaw("stuck on one note", f"lane {counts.argmax()}")
     return None
 
 

@@ -7,7 +7,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import earmark.chart as parts
-from earmark.chart.courses import COURSES, holds_courses, split_course
+from earmark.chart.courses import holds_courses, split_course
+from earmark.chart.games import COURSES_IN_ORDER, games_of
 from earmark.chart.options import OPTIONS, SONG
 from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
@@ -29,7 +30,7 @@ class Charts(Kind):
     archives = MappingProxyType({".osz": ".osu"})
     superseded = MappingProxyType({".sm": ".ssc"})
     companions = ("audio",)
-    group, groups = "course", COURSES
+    group, groups = "course", COURSES_IN_ORDER
     options = OPTIONS
     inputs = (REF, SONG)
     primary = ("on_grid", "phase_offset_ms", "repetition_typicality", "note_rate_typicality", "frechet")
@@ -41,8 +42,8 @@ class Charts(Kind):
             "difficulty": ("difficulty",),
             "length": ("length",),
             "fit to the song's sound": ("response",),
-            "lanes": (),
-            "holds and rolls": (),
+            "lanes": ("lanes",),
+            "holds and rolls": ("hold_rate",),
         }
     )
     embedding = "profile"
@@ -91,7 +92,8 @@ class Charts(Kind):
         return parts.surroundings.choose(found, path, alone, settings.course)
 
     def attach(self, item: Any, surroundings: Surroundings, settings: Settings) -> Item:
-        return parts.surroundings.attach(item, surroundings, settings)
+        chart = parts.surroundings.attach(item, surroundings, settings)
+        return parts.cohorts.placed(chart, surroundings.partners["ref"], surroundings.path)
 
     def supply(self, name: str, item: Any, surroundings: Surroundings, settings: Settings) -> Any:
         return parts.surroundings.song(item, surroundings, settings)
@@ -107,6 +109,12 @@ class Charts(Kind):
 
     def own_reference(self, item: Any) -> Item:
         return item.against(item) if item.map else item
+
+    def cohort(self, item: Any) -> str | None:
+        return parts.cohorts.cohort(item)
+
+    def sorts_of(self, cohorts: Iterable[str | None]) -> list[str]:
+        return games_of(cohorts)
 
     def fitting(self) -> Fitting:
         return parts.fitting.FITTING

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.features import hit_types
+from earmark.chart.features import symbols
 from earmark.chart.grid import any_bars
+from earmark.chart.lanes.rows import SHAPES
 from earmark.chart.timing_map import EDGE
 from earmark.core.arrays import Array, run_starts
 from earmark.core.errors import Undefined
@@ -16,7 +17,10 @@ _MAX_CELLS = 10_000_000
 
 
 class Slots(NamedTuple):
-    """The occupied slots, numbered through the map; their bars and colours; each bar's first slot; each hit's bar."""
+    """The occupied slots, numbered through the map; their bars and colours; each bar's first slot; each hit's bar.
+
+    `is_ka` has a column for each bit of a colour.
+    """
 
     number: Array
     bar: Array
@@ -25,10 +29,16 @@ class Slots(NamedTuple):
     bar_of_hit: Array
 
 
+def colours(chart: Chart) -> Array:
+    """What form compares of each hit. In taiko that is one bit, set for ka; with lanes it is a bit for each."""
+    return symbols(chart) % SHAPES if chart.lanes else symbols(chart) & 1
+
+
 @feature
 def slots(chart: Chart) -> Slots:
     """Each hit goes to its nearest sixteenth, the earlier of two, and the slot decides its bar."""
-    colours, bars = hit_types(chart) & 1, any_bars(chart)
+    planes = np.arange(min(chart.lanes, SHAPES.bit_length()) or 1)
+    is_set, bars = colours(chart)[:, None] >> planes & 1, any_bars(chart)
     sizes = np.maximum(np.floor(4 * bars.beats + 0.5), 1).astype(np.int64)
     bar_first = np.concatenate([[0], sizes.cumsum()])
     # Positions are in beats, so a tempo that changes within a bar moves no hit to another slot.
@@ -36,7 +46,7 @@ def slots(chart: Chart) -> Slots:
     number = np.minimum(np.ceil(position - 0.5).astype(np.int64), bar_first[-1] - 1)
     bar = bar_first.searchsorted(number, side="right") - 1
     firsts = run_starts(number).nonzero()[0]
-    return Slots(number[firsts], bar[firsts], np.add.reduceat(2 * colours - 1, firsts) > 0, bar_first, bar)
+    return Slots(number[firsts], bar[firsts], np.add.reduceat(2 * is_set - 1, firsts) > 0, bar_first, bar)
 
 
 class Patterns(NamedTuple):
@@ -45,6 +55,8 @@ class Patterns(NamedTuple):
     index, size, count: its place in the map, its slots, and its occupied slots.
     hit, ka: bits for the occupied slots, and for those that are ka.
     near, near_ka: bits for the slots within one of a hit, and for those whose nearest hit is ka.
+
+    `ka` and `near_ka` have a first axis more, for the bits of a colour.
     """
 
     index: Array  # type: ignore[assignment]
@@ -70,7 +82,7 @@ def _all_miss(hits: Array, size: Array) -> Array:
 
 
 def bits(words: Array) -> Array:
-    return np.bitwise_count(words).sum(axis=1, dtype=np.int64)
+    return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)
 
 
 def patterns(chart: Chart, bars_a_unit: int) -> Patterns:
@@ -83,10 +95,14 @@ def patterns(chart: Chart, bars_a_unit: int) -> Patterns:
     begin, end = found.bar_first[first_bar], found.bar_first.take(first_bar + bars_a_unit, mode="clip")
     column = found.number - begin[row] + 1
     width = (int(column.max()) + 1) // 64 * 64 + 64
-    if width * len(index) > _MAX_CELLS:
+    planes = found.is_ka.shape[1]
+    if width * len(index) * planes > _MAX_CELLS:
         raise Undefined("the bars are too many and too long to compare")
-    hit, ka, near, near_ka = grids = np.zeros((4, len(index), width), dtype=bool)
-    hit[row, column], ka[row, column] = True, found.is_ka
+    # The first plane of each grid marks the slots, and the others hold their colours.
+    own, near = grids = np.zeros((2, 1 + planes, len(index) * width), dtype=bool)
+    cell, marks = row * width + column, np.vstack([np.ones(len(row), dtype=bool), found.is_ka.T])
+    own[:, cell] = marks
     for offset in (-1, 1, 0):  # A later write wins: the hit itself, then the hit before a slot.
-        near[row, column + offset], near_ka[row, column + offset] = True, found.is_ka
-    return Patterns(index, end - begin, np.bincount(row), *np.packbits(grids, axis=2).view(np.uint64))
+        near[:, cell + offset] = marks
+    own, near = np.packbits(grids, axis=2).view(np.uint64).reshape(2, 1 + planes, len(index), -1)
+    return Patterns(index, end - begin, np.bincount(row), own[0], own[1:], near[0], near[1:])

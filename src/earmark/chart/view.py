@@ -8,6 +8,7 @@ import numpy as np
 from earmark.chart.anchors import matches
 from earmark.chart.chart import Chart
 from earmark.chart.grid import any_bars, beat_grid
+from earmark.chart.lanes.view import draw_lanes
 from earmark.chart.metrics.timing import TOLERANCE
 from earmark.chart.phase import SHIFTS_MS, phase_support
 from earmark.core.arrays import Array
@@ -54,6 +55,9 @@ def _passage(svg: Svg, chart: Chart, ref: object, x: Scale, off: Array) -> None:
     lanes = [("generated", chart, 34), ("reference", ref, 61)] if isinstance(ref, Chart) else [("generated", chart, 47)]
     for label, lane, y in lanes:
         svg.text(0, y + 3.5, label, MUTED, 10.5)
+        if lane.lanes:
+            draw_lanes(svg, lane, x, y, 48 / len(lanes))
+            continue
         for hit in within(lane.times)[::-1]:
             kind = 0 if lane.types is None else lane.types[hit]
             colour = INK if lane.types is None else BLUE if kind & 1 else RED

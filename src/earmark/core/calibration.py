@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -70,6 +70,8 @@ class Calibration(Item):
     bands: by group and metric.
     model: the kind's own statistics, by group and name.
     problems: the files that could not be used. They are not saved.
+    made_for: the sorts of item that it was fitted on, in a kind that has several, as charts have games.
+    is_built_in: whether a run has it by default.
     """
 
     kind: str
@@ -79,6 +81,8 @@ class Calibration(Item):
     bands: dict[str, dict[str, Band]]
     model: dict[str, dict[str, Array]]
     problems: list[ProblemJson] = field(default_factory=list)
+    made_for: list[str] = field(default_factory=list)
+    is_built_in: bool = False
 
     def band(self, group: str | None, name: str) -> Band:
         bands = self.bands[self.fitted(group)]
@@ -102,7 +106,7 @@ class Calibration(Item):
         return f"{self.corpus['name'].replace('|', ' ')}@{digest.hexdigest()[:8]}"
 
     def to_dict(self) -> "_Stored":
-        return {
+        stored: _Stored = {
             "calibration": FORMAT,
             "kind": self.kind,
             "corpus": self.corpus,
@@ -111,6 +115,9 @@ class Calibration(Item):
             "bands": _map_leaves(self.bands, Band._asdict),
             "model": _map_leaves(self.model, np.ndarray.tolist),
         }
+        if self.made_for:
+            stored["made_for"] = self.made_for
+        return stored
 
     def save(self, path: str | os.PathLike[str]) -> None:
         save_text(path, "calibration", json.dumps(self.to_dict(), separators=(",", ":")) + "\n")
@@ -129,7 +136,8 @@ class Calibration(Item):
             model = _map_leaves(stored["model"], np.array)
             for part in (bands, model):
                 _map_leaves(part, _check_finite)
-            return cls(stored["kind"], stored["corpus"], stored["settings"], stored["counts"], bands, model)
+            described = stored["kind"], stored["corpus"], stored["settings"], stored["counts"]
+            return cls(*described, bands, model, made_for=stored.get("made_for", []))
         except InputError as error:
             raise UsageError(f"{path}: {error}") from error
         except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
@@ -147,6 +155,7 @@ class _Stored(TypedDict):
     counts: dict[str, int]
     bands: dict[str, dict[str, dict[str, float | int]]]
     model: dict[str, dict[str, Any]]
+    made_for: NotRequired[list[str]]
 
 
 def _check_finite(numbers: Any) -> None:

@@ -217,6 +217,14 @@ class Kind:
         """The mean and covariance of the embedding `name` in another tool's file. Raises `Undefined` without them."""
         raise Undefined("has no statistics of this embedding")
 
+    def cohort(self, item: Any) -> str | None:
+        """The group of a calibration that an item belongs to, where that is coarser than its own."""
+        return item.group
+
+    def sorts_of(self, cohorts: Iterable[str | None]) -> list[str]:
+        """The sorts of item in these cohorts, if the kind has several that no one calibration serves."""
+        return []
+
     def fitting(self) -> Fitting:
         return Fitting()
 

@@ -18,6 +18,7 @@ class Key(NamedTuple):
     song: what it is resampled with.
     prompt, sample: what was asked for, and which of the answers to that it is.
     source: the name of its file below the folder.
+    cohort: the group of a calibration that it belongs to, if that is not `group`.
     """
 
     id: str
@@ -26,6 +27,11 @@ class Key(NamedTuple):
     sample: str = ""
     group: str | None = None
     source: str = ""
+    cohort: str | None = None
+
+    @property
+    def peers(self) -> str | None:
+        return self.cohort or self.group
 
 
 class Problem(NamedTuple):
@@ -124,11 +130,11 @@ class Scores:
         reasons = [{name: why for name, why in row.items() if name not in names} for row in self.reasons]
         return replace(self, names=[self.names[at] for at in kept], values=self.values[:, kept], reasons=reasons)
 
-    def grouped(self, order: Sequence[str], otherwise: str) -> dict[str, list[int]]:
-        """The rows of each group: those in `order` first, and then the others by name."""
+    def grouped(self, order: Sequence[str], otherwise: str, by: str = "group") -> dict[str, list[int]]:
+        """The rows of each value of a key: those in `order` first, and then the others by name."""
         rows = defaultdict(list)
         for row, key in enumerate(self.keys):
-            rows[key.group or otherwise].append(row)
+            rows[getattr(key, by) or otherwise].append(row)
         return {group: rows[group] for group in dict.fromkeys([*order, *sorted(rows)]) if group in rows}
 
     def row(self, index: int) -> dict[str, float | None]:

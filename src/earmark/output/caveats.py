@@ -25,7 +25,8 @@ def item_notes(report: ReportJson) -> list[tuple[str, str]]:
         for note in item.get("notes", ()):
             ids[note].append(item["id"])
     commonest = sorted(ids, key=lambda note: -len(ids[note]))
-    return [(ids[note][0] if len(ids[note]) == 1 else counted(len(ids[note]), "item"), note) for note in commonest]
+    notes = [(ids[note][0] if len(ids[note]) == 1 else counted(len(ids[note]), "item"), note) for note in commonest]
+    return [(counted(len(report["items"]), "item"), advice), *notes] if (advice := report.get("advice")) else notes
 
 
 def shown(report: ReportJson, name: str, tested: Summary | None = None) -> Estimate:

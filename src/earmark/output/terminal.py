@@ -154,7 +154,8 @@ def _notes(report: ReportJson) -> Iterator[RenderableType]:
 
 def calibration(fitted: Calibration, path: str) -> RenderableType:
     noun = described(fitted.kind).noun
-    lines = [plain(f"Fitted {fitted.label} on {counted(fitted.corpus['items'], noun)}, and saved {path}", "bold")]
+    label = fitted.label + (f" for {' and '.join(fitted.made_for)}" if fitted.made_for else "")
+    lines = [plain(f"Fitted {label} on {counted(fitted.corpus['items'], noun)}, and saved {path}", "bold")]
     groups = [
         indented(
             f"{group}: {counted(count, noun)}, "

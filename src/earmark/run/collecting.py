@@ -57,6 +57,7 @@ class _Table:
             self._failures.append(Failure(job.key(), "unreadable"))
         for scored in outcome.results:
             key, values = job.key(scored.group), list(scored.values.values())
+            key = key if scored.cohort == scored.group else key._replace(cohort=scored.cohort)
             self._rows.append((key, values, scored.missing, scored.notes, scored.length, scored.flaw))
             self._fractional.update(name for name, value in scored.values.items() if type(value) is float)
             self._inapplicable.update(scored.inapplicable)

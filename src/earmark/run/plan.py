@@ -122,6 +122,15 @@ class Plan:
         dropped = {m.name for m in self.metrics if m.per_item.name in inapplicable and m.name not in self.named}
         return dropped if len(dropped) < len(self.metrics) else set()
 
+    def without_calibration(self, dropped: Collection[str]) -> "Plan":
+        """The plan without the built-in calibration, if the metrics that use it are all among those `dropped`."""
+        calibration = self.settings.calibration
+        users = {metric.name for metric in self.metrics if CALIBRATION in metric.options}
+        if not (calibration and calibration.is_built_in and users and users.issubset(dropped)):
+            return self
+        signature = self.signature.replace(f"|calibration:{calibration.label}", "")
+        return replace(self, settings=self.settings.changed(calibration=None), signature=signature)
+
     def for_reference_set(self, with_values: bool = False) -> "Plan":
         """The plan that takes from a reference's items what the set metrics need, and perhaps their own values."""
         own = [m for m in self.runnable if with_values and m.scope == "item" and not requirements(m)]

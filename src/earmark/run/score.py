@@ -36,6 +36,7 @@ class Scored:
     flaw: Flaw | None = None
     violations: list[tuple[float, str, str]] = field(default_factory=list)
     inapplicable: set[str] = field(default_factory=set)
+    cohort: str | None = None
 
 
 @dataclass(slots=True)
@@ -47,6 +48,7 @@ class Audited:
     reasons: why the intact item lacks a value or an array.
     excluded: the variants that could not be made, by corruption or control and reason.
     crashed: those of them that failed, rather than declined the item.
+    unsuited: the corruptions and controls that are for another sort of item.
     """
 
     group: str | None
@@ -55,6 +57,7 @@ class Audited:
     reasons: dict[str, str] = field(default_factory=dict)
     excluded: Counter[tuple[str, str]] = field(default_factory=Counter)
     crashed: set[str] = field(default_factory=set)
+    unsuited: set[str] = field(default_factory=set)
     evaluations: int = 0
     inapplicable: set[str] = field(default_factory=set)
 
@@ -109,7 +112,7 @@ def score_case(plan: Plan, case: Case, lists_violations: bool = False) -> Scored
     notes = [*item.repairs, *(f"in the reference: {repair}" for partner in partners for repair in partner.repairs)]
     notes += [*plan.kind.notes(item, inputs), *case.job.notes]
     missing = {name: reason for name, reason in plan.unavailable.items() if name in plan.names}
-    scored = Scored(item.group, notes, dict.fromkeys(plan.names), missing)
+    scored = Scored(item.group, notes, dict.fromkeys(plan.names), missing, cohort=plan.kind.cohort(item))
 
     def attempt(calls: list[Call], convert: Callable[[Any], Any], found: dict[str, Any], why: dict[str, str]) -> None:
         for name, function, asked in calls:

@@ -1,6 +1,7 @@
 """From the keywords that a user gives to the settings of one kind."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from earmark.core.calibration import Calibration
@@ -78,4 +79,4 @@ def _calibration(kind: Kind, given: Any) -> Calibration | None:
         calibration = Calibration.load(calibration)
     if calibration.kind != kind.name:
         raise UsageError(f"the calibration is for {calibration.kind}, and these files are {kind.name}")
-    return calibration
+    return replace(calibration, is_built_in=True) if given is None else calibration

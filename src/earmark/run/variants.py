@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from earmark.core.corruption import Control, Corruption
-from earmark.core.errors import Undefined, explain
+from earmark.core.errors import Inapplicable, Undefined, explain
 from earmark.core.item import Item
 from earmark.core.sample import Shelf, Stored
 from earmark.core.scores import Key, Problem
@@ -107,6 +107,7 @@ def _audit_from(start: Item, human: Item, design: Design, whole: Plan, case: Cas
         audited.values[:, [whole.names.index(name) for name in plan.names]] = sums / counts
     audited.excluded |= tally.excluded
     audited.crashed |= tally.crashed
+    audited.unsuited |= tally.unsuited
     audited.evaluations = max(audited.evaluations, tally.evaluations)
 
 
@@ -131,6 +132,12 @@ def _variants(
                 ref = variant if intact is human else moves_reference[name](human)
             if type(variant) is not type(intact):
                 raise TypeError(f"it returned a {type(variant).__name__}, not a {type(intact).__name__}")
+        except Inapplicable as reason:
+            audited.unsuited.add(name)
+            if amount is not None:
+                audited.excluded[name, str(reason)] += 1
+                continue
+            variant, ref = intact, human  # Faults are contrasted with a control, which here changes nothing.
         except Exception as error:  # A user's corruption may fail in any way, and costs only that variant.
             audited.excluded[name, explain(error)] += 1
             if not isinstance(error, Undefined):

@@ -13,6 +13,7 @@ import numpy as np
 from earmark.chart.chart import TAIKO, TYPES, Chart
 from earmark.chart.courses import split_course
 from earmark.chart.formats.fields import Courses, check_counts
+from earmark.chart.lanes.building import from_lanes
 from earmark.chart.objects import MAX_LANES, NO_LANE, Objects, Shape
 from earmark.chart.timing_map import TimingMap
 from earmark.core.arrays import Array
@@ -51,6 +52,9 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     hits = fields.get("hits")
     if isinstance(hits, list | tuple) and (not hits or isinstance(hits[0], Mapping)):
         chart = _from_entries(hits, fields, course, bpm)
+    elif "times" in fields and (isinstance(lanes := fields.get("lanes"), list | tuple) or np.ndim(lanes)):
+        game, keys = str(fields.get("game") or "mania")[:100].lower(), fields.get("keys")
+        chart = from_lanes(fields["times"], lanes, fields.get("ends"), game=game, keys=keys, course=course, bpm=bpm)
     else:
         chart = Chart.from_hits(*_columns(fields), course=course, bpm=bpm)
     bars, tempos = fields.get("bars"), fields.get("tempos")

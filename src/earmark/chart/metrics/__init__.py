@@ -3,6 +3,6 @@
 Many charts can fit one song, so only `reconstruction` looks at the reference's notes.
 """
 
-from earmark.chart.metrics import timing, sequence, form, distance, difficulty, length, response, reconstruction  # isort: skip
+from earmark.chart.metrics import timing, lanes, sequence, form, distance, difficulty, length, response, reconstruction  # isort: skip
 
-__all__ = ["difficulty", "distance", "form", "length", "reconstruction", "response", "sequence", "timing"]
+__all__ = ["difficulty", "distance", "form", "lanes", "length", "reconstruction", "response", "sequence", "timing"]

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.features import known_course, local_density, seconds_played
+from earmark.chart.cohorts import in_band
+from earmark.chart.features import local_density, seconds_played
 from earmark.chart.metrics.declare import chart_metric, typicality
 from earmark.core.arrays import Array, percentile
 from earmark.core.calibration import Calibration
@@ -41,8 +42,8 @@ typicality(strain, "difficulty")
 @chart_metric("difficulty", direction="higher", role="constraint", bounds=(0, 1))
 def overload(chart: Chart, *, calibration: Calibration) -> float:
     """exp(-excess / 2) for the `strain` above the course's 95th percentile; 1 within that limit."""
-    value = strain(chart)
-    return math.exp(-calibration.band(known_course(chart), "strain").excess(value) / 2)
+    value, band = in_band(strain, chart, calibration)
+    return math.exp(-band.excess(value) / 2)
 
 
 @chart_metric("difficulty", unit="hits/s", bounds=(0, None))
@@ -57,8 +58,8 @@ def density_jump(chart: Chart) -> float:
 )
 def density_spike(chart: Chart, *, calibration: Calibration) -> float:
     """exp(-excess / 1.5) for the `density_jump` above the course's 95th percentile; 1 within that limit."""
-    value = density_jump(chart)
-    return math.exp(-calibration.band(known_course(chart), "density_jump").excess(value) / 1.5)
+    value, band = in_band(density_jump, chart, calibration)
+    return math.exp(-band.excess(value) / 1.5)
 
 
 @chart_metric("difficulty", bounds=(0, None))

@@ -3,8 +3,8 @@
 import math
 
 from earmark.chart.chart import Chart
+from earmark.chart.cohorts import known_cohort, measured
 from earmark.chart.embedding import chart_vector, neighbour_distance, standardise
-from earmark.chart.features import known_course
 from earmark.chart.metrics.declare import chart_metric
 from earmark.core.calibration import Calibration
 from earmark.core.item import feature
@@ -15,9 +15,9 @@ from earmark.stats import diversity, set_metrics
 @feature
 def human_distance(chart: Chart, *, calibration: Calibration) -> float:
     """Mean distance to the 20 nearest human charts of the course, over 32 standardised features."""
-    vector = chart_vector(chart)
-    calibration.band(known_course(chart), "human_distance")
-    stored = calibration.model[calibration.fitted(known_course(chart))]
+    vector = measured(chart_vector, chart, calibration)
+    calibration.band(known_cohort(chart), "human_distance")
+    stored = calibration.model[calibration.fitted(known_cohort(chart))]
     return neighbour_distance(standardise(vector, stored["mean"], stored["spread"]), stored["cloud"])
 
 
@@ -25,7 +25,7 @@ def human_distance(chart: Chart, *, calibration: Calibration) -> float:
 def human_closeness(chart: Chart, *, calibration: Calibration) -> float:
     """exp(-`human_distance` / its 90th percentile among the human charts, each left out in turn)."""
     distance = human_distance(chart, calibration=calibration)
-    return math.exp(-distance / max(calibration.band(known_course(chart), "human_distance").high, 1e-9))
+    return math.exp(-distance / max(calibration.band(known_cohort(chart), "human_distance").high, 1e-9))
 
 
 set_metrics.declare("chart", "sets", needs=("sets",), evidence="exploratory")

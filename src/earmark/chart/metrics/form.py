@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.features import TOKENS, hit_types, tokens
+from earmark.chart.features import symbols, token_count, tokens
 from earmark.chart.metrics.declare import chart_metric, typicality
-from earmark.chart.patterns import Patterns, bits, patterns, slots
+from earmark.chart.patterns import Patterns, bits, colours, patterns, slots
 from earmark.core.arrays import Array, distinct, expand_ranges, ngram_codes, run_starts
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
@@ -22,8 +22,8 @@ bar_form = partial(chart_metric, "form", bounds=(0, 1), evidence="exploratory")
 @feature
 def repetition(chart: Chart) -> float:
     """Share of the 4-grams of tokens that repeat an earlier one."""
-    hit_types(chart, 4)
-    grams = ngram_codes(tokens(chart), 4, TOKENS)
+    symbols(chart, 4)
+    grams = ngram_codes(tokens(chart), 4, token_count(chart.lanes))
     return 1 - len(distinct(grams)) / len(grams)
 
 
@@ -36,8 +36,8 @@ def self_similarity(chart: Chart) -> float:
 
     It rises when a chart loops, so it is no target.
     """
-    hit_types(chart, 13)
-    sequence = tokens(chart).astype(np.uint8)
+    symbols(chart, 13)
+    sequence = token_sequence(chart)
     lags = range(12, min(33, len(sequence)))
     return max(np.count_nonzero(sequence[lag:] == sequence[:-lag]) / (len(sequence) - lag) for lag in lags)
 
@@ -80,8 +80,8 @@ def alienation(chart: Chart) -> float:
 
 
 def token_sequence(chart: Chart) -> Array:
-    hit_types(chart, 4)
-    return tokens(chart).astype(np.uint8)
+    symbols(chart, 4)
+    return tokens(chart).astype(np.uint16 if chart.lanes else np.uint8)
 
 
 @chart_metric("form", bounds=(0, 1), statistic=token_sequence, source="Zhu et al. 2018")
@@ -91,7 +91,8 @@ def self_bleu(charts: Sample) -> float:
         raise Undefined("fewer than 2 charts")
     sequences = list(charts)
     lengths = np.array([len(sequence) for sequence in sequences])
-    precision = np.prod([_found_elsewhere(sequences, n) / (lengths - n + 1) for n in range(1, 5)], axis=0)
+    base = int(np.concatenate(sequences).max()) + 1
+    precision = np.prod([_found_elsewhere(sequences, n, base) / (lengths - n + 1) for n in range(1, 5)], axis=0)
     ordered = np.concatenate([[-np.inf], np.sort(lengths), [np.inf]])
     place = ordered.searchsorted(lengths)
     shorter, longer = ordered[place - 1], ordered[place + 1]
@@ -99,10 +100,13 @@ def self_bleu(charts: Sample) -> float:
     return (np.exp(np.minimum(1 - closest / lengths, 0)) * precision**0.25).mean()
 
 
-def _found_elsewhere(sequences: list[Array], n: int) -> Array:
+def _found_elsewhere(sequences: list[Array], n: int, base: int) -> Array:
     """For each sequence, its n-grams, each counted at most as often as some other sequence has it."""
-    tagged = [ngram_codes(sequence, n, TOKENS) * len(sequences) + owner for owner, sequence in enumerate(sequences)]
-    pairs, counts = np.unique(np.concatenate(tagged), return_counts=True)
+    codes = np.concatenate([ngram_codes(sequence, n, base) for sequence in sequences])
+    if base**n * len(sequences) >= 2**63:  # Ranks leave room for the owner.
+        codes = np.unique(codes, return_inverse=True)[1]
+    owners = np.arange(len(sequences)).repeat([len(sequence) - n + 1 for sequence in sequences])
+    pairs, counts = np.unique(codes * len(sequences) + owners, return_counts=True)
     grams, owners = np.divmod(pairs, len(sequences))
     order = np.lexsort((-counts, grams))
     counts, leads = counts[order], run_starts(grams)
@@ -112,11 +116,12 @@ def _found_elsewhere(sequences: list[Array], n: int) -> Array:
 
 
 def _colour_kappa(rows: Patterns, a: Array, b: Array) -> Array:
-    """Floored at 0, and 0 where it is undefined."""
+    """Floored at 0, and 0 where it is undefined. Disagreements are summed over the bits of a colour."""
     matched = rows.hit[a] & rows.near[b]
-    total, ka_a, ka_b = bits(matched), bits(matched & rows.ka[a]), bits(matched & rows.near_ka[b])
-    by_chance = ka_a * (total - ka_b) + ka_b * (total - ka_a)
-    disagreed = total * bits(matched & (rows.ka[a] ^ rows.near_ka[b]))
+    ours, theirs = matched & rows.ka.take(a, axis=1), matched & rows.near_ka.take(b, axis=1)
+    total, ka_a, ka_b = bits(matched), bits(ours), bits(theirs)
+    by_chance = (ka_a * (total - ka_b) + ka_b * (total - ka_a)).sum(axis=0)
+    disagreed = total * bits(ours ^ theirs).sum(axis=0)
     return np.maximum(by_chance - disagreed, 0) / np.maximum(by_chance, 1)
 
 
@@ -129,7 +134,8 @@ def _bar_faults(chart: Chart) -> tuple[Array, Array]:
         raise Undefined("fewer than 8 bars with notes")
     a, b = expand_ranges(np.arange(1, count + 1), bars.index.searchsorted(bars.index + 32, side="right"))
     common = bars.hit[a] & bars.hit[b]
-    same_colour = 1 - bits(common & (bars.ka[a] ^ bars.ka[b])) / np.maximum(bits(common), 1)
+    differing = np.bitwise_or.reduce(bars.ka.take(a, axis=1) ^ bars.ka.take(b, axis=1))
+    same_colour = 1 - bits(common & differing) / np.maximum(bits(common), 1)
     # Similarity is at most the colours' agreement, which rules out most pairs cheaply.
     hopeful = (same_colour >= 0.75 - _NOISE).nonzero()[0]
     a, b = a[hopeful], b[hopeful]
@@ -146,11 +152,11 @@ def _bar_faults(chart: Chart) -> tuple[Array, Array]:
 
 def _only_loops(chart: Chart) -> Array:
     """For each bar with notes: whether each hit ends 16 colours that repeat with a period of at most 4."""
-    colours = hit_types(chart) & 1
+    played = colours(chart)
     row = run_starts(slots(chart).bar_of_hit).cumsum() - 1
-    windows = ngram_codes(colours, 16, 2)
-    looping = np.zeros(len(windows), dtype=bool)
+    looping = np.zeros(len(played[15:]), dtype=bool)
     for period in (3, 4):  # Periods of 1 and 2 are also periods of 4.
-        looping |= windows >> period == windows & (1 << 16 - period) - 1
+        changes = np.append(0, (played[period:] != played[:-period]).cumsum())
+        looping |= changes[16 - period :] == changes[: len(looping)]
     judged = np.bincount(row[15:], minlength=row[-1] + 1)
     return (judged > 0) & (np.bincount(row[15:], looping, row[-1] + 1) == judged)

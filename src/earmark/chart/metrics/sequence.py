@@ -1,12 +1,14 @@
 """Whether one note follows another as it does in human charts of the course."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from earmark.chart.chart import Chart
+from earmark.chart.cohorts import known_cohort, measured
 from earmark.chart.embedding import big_share, switch_share
-from earmark.chart.features import hit_types, interval_classes, known_course, tokens
+from earmark.chart.features import hit_types, interval_classes, symbols, tokens
 from earmark.chart.metrics.declare import chart_metric, typicality
 from earmark.chart.sequence_model import model_for, trigrams
 from earmark.core.arrays import entropy
@@ -24,7 +26,7 @@ def transition_familiarity(chart: Chart, *, calibration: Calibration) -> float:
 def unseen_rate(chart: Chart, *, calibration: Calibration) -> float:
     """Share of token trigrams that the calibration's charts of the course lack.
 
-    A token is a hit's type and the class of its interval, in beats, since the hit before.
+    A token is a hit's type, or its row of lanes, and the class of its interval, in beats, since the hit before.
     """
     return _judged(chart, calibration)[1]
 
@@ -56,7 +58,7 @@ def big_note_rate(chart: Chart) -> float:
 @chart_metric("sequence", unit="bits", bounds=(0, math.log2(17)))
 def interval_entropy(chart: Chart) -> float:
     """Entropy of the classes of the intervals between hits."""
-    hit_types(chart, 2)
+    symbols(chart, 2)
     return entropy(np.bincount(interval_classes(chart)[1:]))
 
 
@@ -66,5 +68,5 @@ for _raw in (color_switch_rate, big_note_rate, interval_entropy):
 
 @feature
 def _judged(chart: Chart, calibration: Calibration) -> tuple[float, float]:
-    hit_types(chart, 3)
-    return model_for(calibration, known_course(chart)).judge(trigrams(tokens(chart)))
+    measured(partial(symbols, least=3), chart, calibration)
+    return model_for(calibration, known_cohort(chart), chart.lanes).judge(trigrams(tokens(chart), chart.lanes))
