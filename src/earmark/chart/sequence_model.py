@@ -67,7 +67,6 @@ def trigrams(tokens: Array, lanes: int = 0) -> Array:
 def model_for(calibration: Calibration, course: str, lanes: int = 0) -> SequenceModel:
     stored = calibration.model.get(calibration.fitted(course))
     if stored is None or stored.get("lanes", 0) != lanes:
-        raise Undefined(
-            f"the calibration has too few {course} charts with {f'{lanes} lanes' if lanes else 'don and ka'}"
-        )
+        notes = f"{lanes} lanes" if lanes else "don and ka"
+        raise Undefined(f"the calibration has too few {course} charts with {notes}")
     return SequenceModel.of(stored["trigrams"], stored["counts"], int(stored["vocabulary"]), lanes)

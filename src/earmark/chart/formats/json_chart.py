@@ -52,7 +52,7 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     hits = fields.get("hits")
     if isinstance(hits, list | tuple) and (not hits or isinstance(hits[0], Mapping)):
         chart = _from_entries(hits, fields, course, bpm)
-    elif "times" in fields and (isinstance(lanes := fields.get("lanes"), list | tuple) or np.ndim(lanes)):
+    elif "times" in fields and (isinstance(lanes := fields.get("lanes", 0), list | tuple) or np.ndim(lanes)):
         game, keys = str(fields.get("game") or "mania")[:100].lower(), fields.get("keys")
         chart = from_lanes(fields["times"], lanes, fields.get("ends"), game=game, keys=keys, course=course, bpm=bpm)
     else:

@@ -34,9 +34,8 @@ def one_lane(chart: Chart, share: float) -> Chart:
     objects, times = _objects(chart), chart.times
     last = times[max(round(share * len(times)), 1) - 1]
     hits = (objects.is_hit & (objects.time <= last)).nonzero()[0]
-    moves, stays = np.zeros((2, len(objects.time)), dtype=bool)
+    moves, stays = np.zeros(len(objects.time), dtype=bool), objects.time > last
     moves[hits[run_starts(objects.time[hits])]] = True
-    stays[:] = objects.time > last
     following = np.append(times, np.inf)[times.searchsorted(objects.time, side="right")]
     objects = _as_taps(objects, moves & (objects.end >= following))
     return replace(chart, table=_moved(objects, np.where(moves, 0, objects.lane)).rows(moves | stays))

@@ -34,7 +34,7 @@ def jack_rate(chart: Chart) -> float:
     return np.count_nonzero(repeats) / len(repeats)
 
 
-lane_typicality(jack_rate, catches="one_lane,lane_shuffle")
+lane_typicality(jack_rate, catches="one_lane")
 
 
 @lane_metric()
