@@ -129,9 +129,10 @@ def test_every_fault_runs_and_every_control_passes(kind, corpus, only):
     result = earmark.audit(corpus(), only=only, replicates=1, jobs=1)
     assert (result.problems, result.excluded) == ([], [])
     assert all(row["passed"] for row in result.controls)
-    assert {cell["corruption"] for cell in result.matrix if np.ptp(cell["curve"] if cell["songs"] else 0)} == set(
-        DECLARED[kind].corruptions
-    )
+    # A taiko corpus cannot take the faults of lanes, which chart/test_lanes.py audits.
+    assert {cell["corruption"] for cell in result.matrix if np.ptp(cell["curve"] if cell["songs"] else 0)} == {
+        name for name, fault in DECLARED[kind].corruptions.items() if ".lanes." not in fault.function.__module__
+    }
 
 
 def test_a_pitch_shift_keeps_the_time_and_a_drift_keeps_the_pitch():

@@ -280,6 +280,14 @@ def test_an_audit_lists_only_the_faults_of_its_game():
     assert taiko - lanes == {"type_shuffle", "loop_collapse", "bland_rewrite"}
 
 
+def test_every_fault_runs_on_lanes_and_every_control_passes(dance):
+    audit = earmark.audit([walk(seed) for seed in range(4)], calibration=dance, replicates=1, jobs=1)
+    assert (audit.problems, audit.excluded) == ([], [])
+    assert all(row["passed"] for row in audit.controls)
+    moving = {cell["corruption"] for cell in audit.matrix if cell["songs"] and np.ptp(cell["curve"])}
+    assert moving == set(audit.corruptions) > LANE_FAULTS
+
+
 def test_the_drawing_shows_lanes_and_holds():
     parts = draw(from_lanes([0, 1, 1, 2], [0, 1, 3, 3], [0, 2.5, 0, 0]), None, {}).parts
     heights = [part.split('y="')[1].split('"')[0] for part in parts if part.startswith("<rect")]

@@ -84,7 +84,8 @@ class Contest:
 
     @cached_property
     def groups_differ(self) -> bool:
-        first, second = (Counter(key.peers for key in side.keys) for side in self.sides)
+        # Paired items were asked for alike, whichever cohorts they ended up in.
+        first, second = (Counter(k.group if self.paired else k.peers for k in side.keys) for side in self.sides)
         if not first or not second:
             return False
         gaps = [abs(first[group] / first.total() - second[group] / second.total()) for group in first | second]

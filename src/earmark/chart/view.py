@@ -56,7 +56,7 @@ def _passage(svg: Svg, chart: Chart, ref: object, x: Scale, off: Array) -> None:
     for label, lane, y in lanes:
         svg.text(0, y + 3.5, label, MUTED, 10.5)
         if lane.lanes:
-            draw_lanes(svg, lane, x, y, 48 / len(lanes))
+            draw_lanes(svg, lane, x, y, 46 / len(lanes))
             continue
         for hit in within(lane.times)[::-1]:
             kind = 0 if lane.types is None else lane.types[hit]

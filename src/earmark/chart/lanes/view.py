@@ -12,8 +12,9 @@ _MOST_NOTES = 400
 
 def draw_lanes(svg: Svg, chart: Chart, x: Scale, middle: float, height: float) -> None:
     """Notes are blocks, holds are lines from them, and mines are small dots. A hold without an end is dashed."""
-    objects, pitch = chart.objects, height / chart.lanes
-    ys = middle + (np.arange(chart.lanes) + 0.5) * pitch - height / 2
+    objects, pitch, top = chart.objects, height / chart.lanes, middle - height / 2
+    ys = top + (np.arange(chart.lanes) + 0.5) * pitch
+    svg.across(((x.start, x.end, edge) for edge in (top, top + height)), MUTED, 0.5)
     svg.across(((x.start, x.end, y) for y in ys), RULE, min(0.6, pitch / 4))
     in_view = (objects.time <= x.high) & (np.fmax(objects.end, objects.time) >= x.low) & (objects.lane != NO_LANE)
     shown = objects.rows(in_view.nonzero()[0][:_MOST_NOTES])
