@@ -175,4 +175,6 @@ def test_primary_metrics_and_aspects_exist():
     assert set(AUDIO.primary) <= {metric.name for metric in declared}
     named = {name for names in AUDIO.aspects.values() for name in names}
     assert named <= {name for metric in declared for name in (metric.name, metric.family)}
-    assert [metric.name for metric in declared if named.isdisjoint((metric.name, metric.family))] == ["sample_diversity"]
+    assert [metric.name for metric in declared if named.isdisjoint((metric.name, metric.family))] == [
+        "sample_diversity"
+    ]

@@ -36,6 +36,7 @@ class Context:
     ref: "Chart | None" = field(default=None, repr=False)
     song: "Song | None" = None
     guess: str = ""
+    cohort: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import earmark.chart as parts
-from earmark.chart.courses import COURSES, holds_courses, split_course
+from earmark.chart.courses import holds_courses, split_course
+from earmark.chart.games import COURSES_IN_ORDER, games_of
 from earmark.chart.options import ASKED_STARS, OPTIONS, SONG, SONG_IF_ANY, parse_course, parse_stars
 from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
@@ -39,7 +40,7 @@ class Charts(Kind):
     archives = MappingProxyType({".osz": ".osu"})
     superseded = MappingProxyType({".sm": (".ssc",)})
     companions = ("audio",)
-    group, groups = "course", COURSES
+    group, groups = "course", COURSES_IN_ORDER
     options = OPTIONS
     inputs = (REF, SONG, SONG_IF_ANY, ASKED_STARS)
     columns = MappingProxyType({"course": "course", "stars": "stars", "starrating": "stars"})
@@ -53,8 +54,8 @@ class Charts(Kind):
             "playability": ("playable", "rule_breaks"),
             "length": ("length", "song_coverage"),
             "fit to the song's sound": ("response",),
-            "lanes": (),
-            "holds and rolls": (),
+            "lanes": ("lanes",),
+            "holds and rolls": ("hold_rate",),
         }
     )
     embedding = "profile"
@@ -118,7 +119,8 @@ class Charts(Kind):
         return parts.surroundings.counterpart(item, theirs)
 
     def attach(self, item: Any, surroundings: Surroundings, settings: Settings) -> Item:
-        return parts.surroundings.attach(item, surroundings, settings)
+        chart = parts.surroundings.attach(item, surroundings, settings)
+        return parts.cohorts.placed(chart, surroundings.partners["ref"], surroundings.path)
 
     def supply(self, name: str, item: Any, surroundings: Surroundings, settings: Settings) -> Any:
         return parts.surroundings.supply(name, item, surroundings)
@@ -134,6 +136,12 @@ class Charts(Kind):
 
     def own_reference(self, item: Any) -> Item:
         return item.against(item) if item.map else item
+
+    def cohort(self, item: Any) -> str | None:
+        return parts.cohorts.cohort(item)
+
+    def sorts_of(self, cohorts: Iterable[str | None]) -> list[str]:
+        return games_of(cohorts)
 
     def fitting(self) -> Fitting:
         return parts.fitting.FITTING

@@ -3,6 +3,28 @@
 Many charts can fit one song, so only `reconstruction` scores the match with the reference's notes.
 """
 
-from earmark.chart.metrics import play, timing, sequence, form, distance, difficulty, length, response, reconstruction  # isort: skip
+from earmark.chart.metrics import (
+    difficulty,
+    distance,
+    form,
+    lanes,
+    length,
+    play,
+    reconstruction,
+    response,
+    sequence,
+    timing,
+)  # isort: skip
 
-__all__ = ["difficulty", "distance", "form", "length", "play", "reconstruction", "response", "sequence", "timing"]
+__all__ = [
+    "difficulty",
+    "distance",
+    "form",
+    "lanes",
+    "length",
+    "play",
+    "reconstruction",
+    "response",
+    "sequence",
+    "timing",
+]

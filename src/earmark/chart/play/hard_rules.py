@@ -7,6 +7,7 @@ import numpy as np
 
 from earmark.chart.chart import TAIKO, Chart
 from earmark.chart.features import last_hit
+from earmark.chart.lanes import rules as lane_rules
 from earmark.chart.objects import Shape
 from earmark.chart.play.breaches import Breaches, listed
 from earmark.chart.play.coverage import referred
@@ -25,13 +26,8 @@ def hard_violations(chart: Chart, song: Song | None = None) -> list[Violation]:
     if chart.game != TAIKO and not chart.lanes:
         raise Inapplicable("only taiko charts and those with lanes have rules")
     seconds = _length(song)
-    own = _lane_violations(chart) if chart.lanes else listed(_taiko_breaches(chart, seconds))
+    own = lane_rules.violations(chart) if chart.lanes else listed(_taiko_breaches(chart, seconds))
     return [*too_few_hits(chart, seconds), *own]
-
-
-def _lane_violations(chart: Chart) -> list[Violation]:
-    """LANES: the one place for the rules of games with lanes."""
-    raise Inapplicable("the rules of games with lanes are not checked")
 
 
 def too_few_hits(chart: Chart, song_seconds: float | None = None) -> list[Violation]:
