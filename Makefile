@@ -25,11 +25,17 @@ docs: $(VENV)/.base
 # Audits real corpora and scores a listening test again, for the evidence that each metric carries. See docs/development.md.
 evidence: $(VENV)/.models
 	$(BIN)/earmark audit $(CHARTS) --name OpenTaiko --evidence src/earmark/chart/evidence.json
+	$(BIN)/earmark audit $(STEPS) --name Thumbsy --only lanes --evidence src/earmark/chart/evidence_lanes.json
+	$(BIN)/earmark audit $(MIDI) --name POP909-CL --only controls,aligned --songs 40 --replicates 1 \
+		--evidence src/earmark/midi/evidence_asked.json
 	$(BIN)/earmark audit $(MIDI) --name POP909-CL --replicates 1 --evidence src/earmark/midi/evidence.json
-	$(BIN)/earmark audit $(BANDS) --name Freedoom --only instruments_distance --replicates 1 \
+	$(BIN)/earmark audit $(BANDS) --name Freedoom --replicates 1 \
+		--only instruments_distance,instrument_f1,bar_instrument_f1,drum_in_pattern_rate \
 		--evidence src/earmark/midi/evidence_bands.json
 	$(BIN)/earmark audit $(AUDIO) --name "mixed audio clips" --kind audio --songs 40 --replicates 2 \
 		--caption "An audio of instrumental music" --evidence src/earmark/audio/evidence.json
+	$(BIN)/earmark audit $(AUDIO) --name "mixed audio clips" --kind audio --only controls,reconstruction --songs 24 \
+		--replicates 1 --evidence src/earmark/audio/evidence_asked.json
 	rm -rf $(VENV)/excerpts && $(BIN)/python -m benchmarks.excerpts $(AUDIO) $(VENV)/excerpts
 	$(BIN)/earmark audit $(VENV)/excerpts --name "the first 10 s of mixed audio clips" --kind audio --only aesthetics \
 		--songs 10 --replicates 1 --evidence src/earmark/audio/evidence_aesthetics.json
