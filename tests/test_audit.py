@@ -129,9 +129,10 @@ def test_every_fault_runs_and_every_control_passes(kind, corpus, only):
     result = earmark.audit(corpus(), only=only, replicates=1, jobs=1)
     assert (result.problems, result.excluded) == ([], [])
     assert all(row["passed"] for row in result.controls)
-    assert {cell["corruption"] for cell in result.matrix if np.ptp(cell["curve"] if cell["songs"] else 0)} == set(
-        DECLARED[kind].corruptions
-    )
+    # A taiko corpus cannot take the faults of lanes, which chart/test_lanes.py audits.
+    assert {cell["corruption"] for cell in result.matrix if np.ptp(cell["curve"] if cell["songs"] else 0)} == {
+        name for name, fault in DECLARED[kind].corruptions.items() if ".lanes." not in fault.function.__module__
+    }
 
 
 def test_a_pitch_shift_keeps_the_time_and_a_drift_keeps_the_pitch():
@@ -168,7 +169,7 @@ def test_a_metric_that_rewards_a_fault_is_no_target(capsys):
 def test_the_papers_audit_replicates():
     result = earmark.audit(DATA / "charts" / "opentaiko" / "songs")
     cell = {(cell["corruption"], cell["metric"]): cell for cell in result.matrix}
-    assert [test["verdict"] for test in result.tests] == ["supported"] * 10
+    assert [test["verdict"] for test in result.tests] == ["supported"] * 14
     assert max(row["max_difference"] for row in result.controls) < 1e-9
     assert cell["sparse_errors", "on_grid"]["dose_rho"] <= -0.9
     assert cell["bland_rewrite", "perplexity"]["effect"] == "falls"

@@ -12,7 +12,7 @@ MIDI = DATA / "midi"
 def test_every_file_is_read():
     report = earmark.evaluate(MIDI, only="harmony,rhythm,quality")
     assert not report.problems
-    assert len(report.items) == len(list(MIDI.rglob("*.mid")))
+    assert len(report.items) == sum(path.suffix in (".mid", ".mxl", ".musicxml") for path in MIDI.rglob("*"))
 
 
 def note_ons(file):
@@ -49,7 +49,11 @@ def test_chords_against_corrected_labels(songs, qualities):
     scores = []
     for file in sorted((MIDI / "pop909_cl" / "score").iterdir())[:songs]:
         spans, labels = mir_eval.io.load_labeled_intervals(str(MIDI / "pop909_cl" / "labels" / f"{file.stem}.lab"))
-        found = [chord for chord in recognize_chords(file, qualities=qualities) if chord.start < spans.max() - 1e-6]
+        found = [
+            chord
+            for chord in recognize_chords(file, method="dp", qualities=qualities)
+            if chord.start < spans.max() - 1e-6
+        ]
         estimate = mir_eval.util.adjust_intervals(
             np.array([chord[:2] for chord in found]),
             [chord.label for chord in found],

@@ -36,16 +36,17 @@ class Audio(Kind):
     has_prompt_files = True
     columns = MappingProxyType(controls.COLUMNS | SPAN_COLUMNS | {"mood": "mood", "genre": "genre"})
     primary = ("melody_accuracy", "dynamics_micro", "beat_f1", "clap_score", "fad", "fad_clap")
+    primary_controls = ("chord_accuracy", "key_accuracy", "tempo_accuracy")
     aspects = MappingProxyType(
         {
-            "melody": ("melody",),
+            "melody": ("melody", "chroma_cosine"),
             "dynamics": ("dynamics",),
-            "rhythm": ("rhythm",),
+            "rhythm": ("rhythm", "onset_f1", "tempo_accuracy", "tempo_accuracy_octave", "meter_accuracy"),
             "fit to the prompt": ("text",),
             "timbre": ("realism", "aesthetics"),
             "level": ("level",),
             "length": ("length",),
-            "harmony": (),
+            "harmony": ("chord_accuracy", "key_accuracy", "key_score"),
             "form": (),
             "stereo image": (),
         }

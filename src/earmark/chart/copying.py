@@ -36,7 +36,7 @@ def fingerprint(chart: Chart) -> Array:
     """For each hit: its type with its interval, its second, and its beat. Bare onsets count as don."""
     if len(chart.times) < SPAN:
         raise Undefined(f"fewer than {SPAN} onsets")
-    symbols = 4 * interval_classes(chart) if chart.types is None else tokens(chart)
+    symbols = 4 * interval_classes(chart) if chart.types is None and not chart.lanes else tokens(chart)
     return np.column_stack([symbols, chart.times, microseconds(chart) / beat_length(chart)]).astype(np.float32)
 
 

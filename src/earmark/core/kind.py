@@ -95,6 +95,7 @@ class Kind:
     shown_beside: tuple[str, ...] = ("ref",)  # The first of these inputs that an item has is drawn behind it.
     columns: Mapping[str, str] = {}  # The manifest's further headings, each with the column that it means.
     primary: tuple[str, ...] = ()  # At most six metrics, which are read first and tested as a family of their own.
+    primary_controls: tuple[str, ...] = ()  # Where their controls are given, they displace the last of `primary`.
     aspects: Mapping[str, tuple[str, ...]] = {}  # What a listener attends to, and the metrics or families that do.
     length_unit = "s"
     embedding: str | None = None  # The default one.
@@ -162,6 +163,14 @@ class Kind:
         """The parts of a file to score. `alone` says that it is the only file."""
         return found
 
+    def regroup(self, found: Parts, details: Mapping[str, Any]) -> Parts:
+        """A file's parts under the groups that its row of the manifest gives them, before any is chosen or paired."""
+        return found
+
+    def counterpart(self, item: Any, theirs: Parts) -> str | None:
+        """The group of the partner that serves an item, if none is of the item's own group."""
+        return None
+
     def part(self, item: Any, ref: Any, chosen: Mapping[str, Any]) -> Item:
         """What the values of `parts` choose of an item or a partner. `ref` is an item's whole reference, or None."""
         return item
@@ -203,6 +212,14 @@ class Kind:
     def foreign_moments(self, arrays: Mapping[str, Array], name: str, settings: Settings) -> tuple[Array, Array]:
         """The mean and covariance of the embedding `name` in another tool's file. Raises `Undefined` without them."""
         raise Undefined("has no statistics of this embedding")
+
+    def cohort(self, item: Any) -> str | None:
+        """The group of a calibration that an item belongs to, where that is coarser than its own."""
+        return item.group
+
+    def sorts_of(self, cohorts: Iterable[str | None]) -> list[str]:
+        """The sorts of item in these cohorts, if the kind has several that no one calibration serves."""
+        return []
 
     def fitting(self) -> Fitting:
         return Fitting()

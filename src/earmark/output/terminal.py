@@ -18,11 +18,13 @@ from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output.alarms import alarms
 from earmark.output.caveats import item_notes, shown, undefined_values
+from earmark.output.violations import broken_rules
 from earmark.output.wording import copy_count, counted, legend, marks, number, span
 
 _LINES_SHOWN = 20
 _GROUPS_SHOWN = 8
 _NOTES_SHOWN = 5
+_RULES_SHOWN = 10
 
 
 def show(renderable: Any) -> None:
@@ -72,10 +74,11 @@ def by_family(grid: Table, metrics: Mapping[str, Description], cells: Mapping[st
 def evaluation(report: ReportJson) -> RenderableType:
     title = plain(f"{counted(len(report['items']), described(report['kind']).noun)} scored", "bold")
     body: list[RenderableType] = (
-        [_summary(report), *_groups(report), *_undefined(report), *_copying(report), *_notes(report)]
+        [_summary(report), *_groups(report), *_violations(report), *_undefined(report), *_copying(report)]
         if report["items"]
         else []
     )
+    body += _notes(report)
     found = [plain(str(alarm), "red") for alarm in alarms(report)]
     return Group(title, *found, *body, *problems(report["problems"]), *footer(report["signature"], report["metrics"]))
 
@@ -123,6 +126,10 @@ def _groups(report: ReportJson) -> Iterator[RenderableType]:
         yield by_family(table(["metric"], [f"{group} ({sizes[group]})" for group in groups]), report["metrics"], cells)
 
 
+def _violations(report: ReportJson) -> Iterator[RenderableType]:
+    return section("Violations", [": ".join(row) for row in broken_rules(report)], _RULES_SHOWN)
+
+
 def _undefined(report: ReportJson) -> Iterator[RenderableType]:
     return section("Undefined values", [f"{names}: {reason}" for reason, names in undefined_values(report)])
 
@@ -151,7 +158,8 @@ def _notes(report: ReportJson) -> Iterator[RenderableType]:
 
 def calibration(fitted: Calibration, path: str) -> RenderableType:
     noun = described(fitted.kind).noun
-    lines = [plain(f"Fitted {fitted.label} on {counted(fitted.corpus['items'], noun)}, and saved {path}", "bold")]
+    label = fitted.label + (f" for {' and '.join(fitted.made_for)}" if fitted.made_for else "")
+    lines = [plain(f"Fitted {label} on {counted(fitted.corpus['items'], noun)}, and saved {path}", "bold")]
     groups = [
         indented(
             f"{group}: {counted(count, noun)}, "

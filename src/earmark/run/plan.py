@@ -17,6 +17,7 @@ from earmark.kinds import metrics as declared_metrics
 from earmark.run.settling import embedding_of
 from earmark.version import __version__
 
+_MOST_PRIMARY = 6
 # A metric that lacks one of these is left out unless it is asked for. One that lacks anything else is null.
 _OPTIONAL = {
     REFERENCE: REF.lacking,
@@ -122,6 +123,15 @@ class Plan:
         dropped = {m.name for m in self.metrics if m.per_item.name in inapplicable and m.name not in self.named}
         return dropped if len(dropped) < len(self.metrics) else set()
 
+    def without_calibration(self, dropped: Collection[str]) -> "Plan":
+        """The plan without the built-in calibration, if the metrics that use it are all among those `dropped`."""
+        calibration = self.settings.calibration
+        users = {metric.name for metric in self.metrics if CALIBRATION in metric.options}
+        if not (calibration and calibration.is_built_in and users and users.issubset(dropped)):
+            return self
+        signature = self.signature.replace(f"|calibration:{calibration.label}", "")
+        return replace(self, settings=self.settings.changed(calibration=None), signature=signature)
+
     def for_reference_set(self, with_values: bool = False) -> "Plan":
         """The plan that takes from a reference's items what the set metrics need, and perhaps their own values."""
         own = [m for m in self.runnable if with_values and m.scope == "item" and not requirements(m)]
@@ -177,6 +187,8 @@ def make_plan(
 
     labels = _prepared([metric for metric in metrics if metric.name not in unavailable], settings, unavailable)
 
+    metrics = _with_primary(kind, metrics, unavailable)
+
     def recipe(steps: Sequence[Step]) -> list[str]:
         models = dict.fromkeys(step.model for step in steps if step.model)
         versions = [f"{step.name}@{step.version}" for step in steps if step.version not in (None, BUILT_IN)]
@@ -201,6 +213,15 @@ def make_plan(
         recipes,
         frozenset(metric.name for metric in metrics if metric.name.lower() in asked),
     )
+
+
+def _with_primary(kind: Kind, metrics: Sequence[Metric], unavailable: Collection[str]) -> list[Metric]:
+    """How well a generator follows what it was asked for is read first."""
+    present = {metric.name for metric in metrics if metric.name not in unavailable}
+    if present.isdisjoint(kind.primary_controls):
+        return list(metrics)
+    primary = [name for name in (*kind.primary_controls, *kind.primary) if name in present][:_MOST_PRIMARY]
+    return [replace(metric, primary=metric.name in primary) for metric in metrics]
 
 
 def _on(embedding: Embedding, metric: Metric) -> Metric:

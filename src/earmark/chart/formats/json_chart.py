@@ -13,8 +13,9 @@ import numpy as np
 from earmark.chart.chart import TAIKO, TYPES, Chart
 from earmark.chart.courses import split_course
 from earmark.chart.formats.fields import Courses, check_counts
+from earmark.chart.lanes.building import from_lanes
 from earmark.chart.objects import MAX_LANES, NO_LANE, Objects, Shape
-from earmark.chart.timing_map import TimingMap
+from earmark.chart.timing_map import TimingMap, table
 from earmark.core.arrays import Array
 from earmark.core.errors import InputError
 
@@ -22,6 +23,7 @@ _NUMBERED: dict[str | None, str] = {str(number): name for number, name in enumer
 _WITHOUT_COLOUR = {"tap": Shape.TAP, "hold": Shape.HOLD, "lift": Shape.LIFT, "mine": Shape.MINE, "fake": Shape.FAKE}
 _ROLLS = dict.fromkeys(["roll", "drumroll"], Shape.DRUMROLL)
 _ROLLS |= dict.fromkeys(["balloon", "kusudama", "spinner"], Shape.SPINNER)
+_SETTINGS = ("level", "overall_difficulty", "slider_multiplier")
 _LONG = (Shape.HOLD, Shape.ROLL, Shape.DRUMROLL, Shape.SPINNER)
 
 
@@ -51,14 +53,25 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     hits = fields.get("hits")
     if isinstance(hits, list | tuple) and (not hits or isinstance(hits[0], Mapping)):
         chart = _from_entries(hits, fields, course, bpm)
+    elif "times" in fields and (isinstance(lanes := fields.get("lanes", 0), list | tuple) or np.ndim(lanes)):
+        game, keys = str(fields.get("game") or "mania")[:100].lower(), fields.get("keys")
+        chart = from_lanes(fields["times"], lanes, fields.get("ends"), game=game, keys=keys, course=course, bpm=bpm)
     else:
         chart = Chart.from_hits(*_columns(fields), course=course, bpm=bpm)
     bars, tempos = fields.get("bars"), fields.get("tempos")
     timing = None
     if bars is not None and not (isinstance(bars, list) and not bars):
         timing = TimingMap.from_bars(bars, end, tempos)
-    level, strictness = (_optional(fields.get(name)) for name in ("level", "overall_difficulty"))
-    return replace(chart, map=timing, level=level, overall_difficulty=strictness)
+    level, strictness, speed = (_optional(fields.get(name)) for name in _SETTINGS)
+    chart = replace(chart, level=level, overall_difficulty=strictness, slider_multiplier=speed)
+    return replace(chart, map=timing, scrolls=_scrolls(fields.get("scrolls")))
+
+
+def _scrolls(given: Any) -> Array | None:
+    if given is None or (isinstance(given, list) and not given):
+        return None
+    rows = table(given, 2, "scrolls", "[seconds, factor]")
+    return np.column_stack([rows[:, 0], np.abs(rows[:, 1])])[rows[:, 0].argsort(kind="stable")]
 
 
 def _lowered(mapping: Mapping[Any, Any]) -> dict[str, Any]:
