@@ -1,0 +1,174 @@
+"""Following a passage of a clip through its source, peak by peak, and scoring it.
+
+A strong peak of either clip earns the time that it stands for if the other has a peak there, and loses some if not.
+So a score is in seconds, and a part that two clips share under different music earns nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.audio.copying.peaks import Peaks
+from earmark.core.arrays import Array
+from earmark.stats.compiled import compiled
+
+WINDOW = 8.0
+"""The most seconds of a passage that are scored, so that a faint likeness cannot add up over a long clip."""
+_SECONDS, _CENTS = 0.03, 20.0
+"""Two peaks are the same within these."""
+_LOW_CENTS = 60.0
+"""Further cents at the lowest pitch, halved with each octave, since a bin is wide there."""
+_MISS = 1.0
+_FIRST_REACH = 2.0
+_FEWEST_PAIRS = 6
+_ECHO_REACH, _CONTEXT, _SAME_CONTEXT = 12.0, 0.6, 0.6
+
+
+class Warp(NamedTuple):
+    """Our second `ours` is the source's `theirs`. The source runs `rate` times as long and lies `shift` cents higher."""
+
+    ours: float
+    theirs: float
+    rate: float
+    shift: float
+
+    def to_source(self, time: Array) -> Array:
+        return self.theirs + self.rate * (np.asarray(time, float) - self.ours)
+
+
+class Passage(NamedTuple):
+    """The strong peaks of both clips along an alignment, in our time and pitch.
+
+    gain: the seconds that each earns or loses.
+    is_ours: which of the clips it is in.
+    """
+
+    warp: Warp
+    time: Array
+    pitch: Array
+    gain: Array
+    is_ours: Array
+
+    @property
+    def ends(self) -> Array:
+        return self.time[[0, -1]]
+
+    def holds(self, warp: Warp) -> bool:
+        """Whether that alignment lies along this one."""
+        return bool(abs(self.warp.to_source(np.array(warp.ours)) - warp.theirs) < 2 * _SECONDS)
+
+    def upper_bound(self) -> float:
+        """The score if nothing in it were repeated, which is much quicker to find."""
+        return _best_stretch(self.time, self.gain, WINDOW)[0]
+
+    def score(self) -> float:
+        """What its best seconds earn. A sound that is heard n times nearby earns 4 / n² of its time, or all of it."""
+        gain = self.gain.copy()
+        for side in (self.is_ours, ~self.is_ours):
+            shared = side & (gain > 0)
+            gain[shared] *= np.minimum(4 / _hearings(self.time[shared], self.pitch[shared]) ** 2, 1)
+        return _best_stretch(self.time, gain, WINDOW)[0]
+
+
+def follow(ours: Peaks, theirs: Peaks, warp: Warp) -> Passage | None:
+    """The passage around a rough alignment. The stretch that is compared doubles until the passage ends inside it."""
+    reach = _FIRST_REACH
+    while True:
+        near = ours.between(warp.ours - reach, warp.ours + reach)
+        source = theirs.between(*warp.to_source(np.array([warp.ours - reach, warp.ours + reach])))
+        if (fitted := _fitted(near, source, warp)) is None:
+            return None
+        passage = _passage(near, source, warp := fitted)
+        if passage is None or np.abs(passage.ends - warp.ours).max() < reach * 0.75 - 1:
+            return passage
+        reach *= 2
+
+
+def _moved(source: Peaks, warp: Warp) -> tuple[Array, Array]:
+    """The source's peaks in our time and pitch."""
+    return warp.ours + (source.time.astype(float) - warp.theirs) / warp.rate, source.pitch - float(warp.shift)
+
+
+def _fitted(ours: Peaks, source: Peaks, warp: Warp) -> Warp | None:
+    """The least-squares line through the peaks that nearly meet."""
+    time, pitch = ours.time.astype(float), ours.pitch.astype(float)
+    partner = _partners(time, pitch, *_moved(source, warp), 1.5)
+    if np.count_nonzero(paired := partner >= 0) < _FEWEST_PAIRS:
+        return None
+    x, y = time[paired] - warp.ours, source.time[partner[paired]].astype(float)
+    # The old rate counts as a little evidence, for peaks that all fall at one moment.
+    rate = ((x - x.mean()) @ (y - y.mean()) + warp.rate) / (len(x) * x.var() + 1)
+    shift = np.median(source.pitch[partner[paired]] - pitch[paired])
+    return Warp(warp.ours, y.mean() - rate * x.mean(), rate, shift)
+
+
+def _passage(ours: Peaks, source: Peaks, warp: Warp) -> Passage | None:
+    here, there = (ours.time.astype(float), ours.pitch.astype(float)), _moved(source, warp)
+    met = np.concatenate([_partners(*here, *there, 1.0), _partners(*there, *here, 1.0)]) >= 0
+    time, pitch = np.concatenate([here, there], axis=1)
+    gain = np.concatenate([ours.seconds, source.seconds]) / 2 * np.where(met, 1, -_MISS)
+    order = np.flatnonzero(gain)
+    order = order[np.argsort(time[order], kind="stable")]
+    earned, first, stop = _best_stretch(time[order], gain[order], np.inf)
+    kept = order[first:stop]
+    return Passage(warp, time[kept], pitch[kept], gain[kept], kept < len(ours.time)) if earned else None
+
+
+def against_itself(peaks: Peaks) -> float:
+    """The score of an exact copy."""
+    passage = _passage(peaks, peaks, Warp(0, 0, 1, 0))
+    return passage.score() if passage else 0
+
+
+@compiled
+def _is_same_pitch(pitch: float, other: float, slack: float) -> bool:
+    apart = abs(pitch - other) / slack
+    return apart < _CENTS + _LOW_CENTS and apart < _CENTS + _LOW_CENTS * 0.5 ** (pitch / 1200)
+
+
+@compiled
+def _partners(time: Array, pitch: Array, other_time: Array, other_pitch: Array, slack: float) -> Array:
+    """For each peak, the place of one of the others within `slack` times the tolerances, or -1."""
+    partners, first = np.full(len(time), -1), 0
+    for at in range(len(time)):
+        while first < len(other_time) and other_time[first] < time[at] - slack * _SECONDS:
+            first += 1
+        for other in range(first, len(other_time)):
+            if other_time[other] > time[at] + slack * _SECONDS:
+                break
+            if _is_same_pitch(pitch[at], other_pitch[other], slack):
+                partners[at] = other
+    return partners
+
+
+@compiled
+def _hearings(time: Array, pitch: Array) -> Array:
+    """For each peak, how often it comes nearby with most of the peaks around it, counting itself."""
+    hearings = np.ones(len(time))
+    firsts, stops = np.searchsorted(time, time - _CONTEXT), np.searchsorted(time, time + _CONTEXT)
+    for at in range(len(time)):
+        context = slice(firsts[at], stops[at])
+        for echo in range(at + 1, np.searchsorted(time, time[at] + _ECHO_REACH)):
+            if _is_same_pitch(pitch[at], pitch[echo], 1.0):
+                later = slice(firsts[echo], stops[echo])
+                partners = _partners(time[context] + time[echo] - time[at], pitch[context], time[later], pitch[later], 1.0)
+                if (partners >= 0).sum() >= _SAME_CONTEXT * min(len(partners), stops[echo] - firsts[echo]):
+                    hearings[at] += 1
+                    hearings[echo] += 1
+    return hearings
+
+
+@compiled
+def _best_stretch(time: Array, gain: Array, longest: float) -> tuple[float, int, int]:
+    """The greatest sum of successive gains within `longest` seconds, with its first place and its stop."""
+    totals = np.concatenate((np.zeros(1), np.cumsum(gain)))
+    best, first = (0.0, 0, 0), 0
+    for last in range(len(gain)):
+        if totals[last] <= totals[first]:
+            first = last
+        elif time[last] - time[first] > longest:
+            earliest = int(np.searchsorted(time, time[last] - longest))
+            first = earliest + int(totals[earliest : last + 1].argmin())
+        if totals[last + 1] - totals[first] > best[0]:
+            best = totals[last + 1] - totals[first], first, last + 1
+    return best
