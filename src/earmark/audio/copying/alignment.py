@@ -1,15 +1,15 @@
 """Following a passage of a clip through its source, peak by peak, and scoring it.
 
-A strong peak of either clip earns the time that it stands for if the other has a peak there, and loses some if not.
+A strong peak of either clip earns the time that it stands for if the other has a peak there, and loses it if not.
 So a score is in seconds, and a part that two clips share under different music earns nothing.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from earmark.audio.copying.peaks import Peaks
-from earmark.core.arrays import Array
+from earmark.core.arrays import Array, percentile
 from earmark.stats.compiled import compiled
 
 WINDOW = 8.0
@@ -18,10 +18,13 @@ _SECONDS, _CENTS = 0.03, 20.0
 """Two peaks are the same within these."""
 _LOW_CENTS = 60.0
 """Further cents at the lowest pitch, halved with each octave, since a bin is wide there."""
-_MISS = 1.0
-_FIRST_REACH = 2.0
-_FEWEST_PAIRS = 6
-_ECHO_REACH, _CONTEXT, _SAME_CONTEXT = 12.0, 0.6, 0.6
+_FIRST_REACH = 1.5
+_BOTH_WAYS = np.array([-1, 1])
+_FEWEST_PAIRS = 3
+_ECHO_REACH = 8.5
+"""Two bars of four beats, at a little under 60 beats a minute."""
+_CONTEXT, _SAME_CONTEXT = 0.6, 0.6
+"""A peak is heard again if, of those within so many seconds of it, this share comes with it."""
 
 
 class Warp(NamedTuple):
@@ -31,6 +34,12 @@ class Warp(NamedTuple):
     theirs: float
     rate: float
     shift: float
+
+    @classmethod
+    def through(cls, ours: Array, theirs: Array, rates: Array, shifts: Array) -> Self:
+        """From pairs of moments, some of which may be wrong, and each pair's guess at the rate and shift."""
+        centre, rate = percentile(ours, 50), percentile(rates, 50)
+        return cls(centre, percentile(theirs + rate * (centre - ours), 50), rate, percentile(shifts, 50))
 
     def to_source(self, time: Array) -> Array:
         return self.theirs + self.rate * (np.asarray(time, float) - self.ours)
@@ -62,26 +71,33 @@ class Passage(NamedTuple):
         return _best_stretch(self.time, self.gain, WINDOW)[0]
 
     def score(self) -> float:
-        """What its best seconds earn. A sound that is heard n times nearby earns 4 / n² of its time, or all of it."""
+        """What its best seconds earn. A sound heard n > 2 times nearby is a loop, and earns (2 / n)⁴ of its time."""
         gain = self.gain.copy()
         for side in (self.is_ours, ~self.is_ours):
             shared = side & (gain > 0)
-            gain[shared] *= np.minimum(4 / _hearings(self.time[shared], self.pitch[shared]) ** 2, 1)
+            gain[shared] *= np.minimum(2 / _hearings(self.time[shared], self.pitch[shared]), 1) ** 4
         return _best_stretch(self.time, gain, WINDOW)[0]
 
 
 def follow(ours: Peaks, theirs: Peaks, warp: Warp) -> Passage | None:
-    """The passage around a rough alignment. The stretch that is compared doubles until the passage ends inside it."""
+    """The passage around a rough alignment, which is fitted anew to what has been found so far.
+
+    The stretch that is compared doubles until the passage ends well inside it.
+    """
+
+    def within(warp: Warp, ends: Array) -> tuple[Peaks, Peaks, Warp]:
+        return ours.between(*ends), theirs.between(*warp.to_source(ends)), warp
+
     reach = _FIRST_REACH
-    while True:
-        near = ours.between(warp.ours - reach, warp.ours + reach)
-        source = theirs.between(*warp.to_source(np.array([warp.ours - reach, warp.ours + reach])))
-        if (fitted := _fitted(near, source, warp)) is None:
-            return None
-        passage = _passage(near, source, warp := fitted)
-        if passage is None or np.abs(passage.ends - warp.ours).max() < reach * 0.75 - 1:
+    ends = warp.ours + reach * _BOTH_WAYS
+    while fitted := _fitted(*within(warp, ends)):
+        warp, reach = fitted, 2 * reach
+        if not (passage := _passage(*within(warp, warp.ours + reach * _BOTH_WAYS))):
+            break
+        ends = passage.ends
+        if reach > 2 * _FIRST_REACH and np.abs(ends - warp.ours).max() < 0.75 * reach:
             return passage
-        reach *= 2
+    return None
 
 
 def _moved(source: Peaks, warp: Warp) -> tuple[Array, Array]:
@@ -98,7 +114,7 @@ def _fitted(ours: Peaks, source: Peaks, warp: Warp) -> Warp | None:
     x, y = time[paired] - warp.ours, source.time[partner[paired]].astype(float)
     # The old rate counts as a little evidence, for peaks that all fall at one moment.
     rate = ((x - x.mean()) @ (y - y.mean()) + warp.rate) / (len(x) * x.var() + 1)
-    shift = np.median(source.pitch[partner[paired]] - pitch[paired])
+    shift = percentile(source.pitch[partner[paired]] - pitch[paired], 50)
     return Warp(warp.ours, y.mean() - rate * x.mean(), rate, shift)
 
 
@@ -106,7 +122,7 @@ def _passage(ours: Peaks, source: Peaks, warp: Warp) -> Passage | None:
     here, there = (ours.time.astype(float), ours.pitch.astype(float)), _moved(source, warp)
     met = np.concatenate([_partners(*here, *there, 1.0), _partners(*there, *here, 1.0)]) >= 0
     time, pitch = np.concatenate([here, there], axis=1)
-    gain = np.concatenate([ours.seconds, source.seconds]) / 2 * np.where(met, 1, -_MISS)
+    gain = np.concatenate([ours.seconds, source.seconds]) / 2 * np.where(met, 1, -1)
     order = np.flatnonzero(gain)
     order = order[np.argsort(time[order], kind="stable")]
     earned, first, stop = _best_stretch(time[order], gain[order], np.inf)

@@ -16,7 +16,7 @@ from earmark.core.copying import Copy, CopyIndex, calibrate
 from earmark.core.errors import UsageError
 from earmark.core.sample import Sample
 
-FLOOR, CEILING = 2.2, 3.0
+FLOOR, CEILING = 2.0, 3.0
 _MOST_PEAKS = 2**31 - 1
 _CHUNK = 4
 """The seconds of a query that vote together."""
@@ -117,15 +117,9 @@ class PeakIndex(CopyIndex):
             cells = items << 24 | ((middle + _CHUNK) // _CELL).astype(int) << 4 | np.rint(shift / 100).astype(int) + 8
             cell, votes = np.unique(cells, return_counts=True)
             for chosen in np.argsort(-votes, kind="stable")[:_ALIGNMENTS]:
-                voters = np.flatnonzero(cells == cell[chosen])
-                centre = voters[np.argsort(ours[voters])[len(voters) // 2]]
-                warp = Warp(
-                    float(time[ours[centre]]),
-                    float(self.time[theirs[centre]]),
-                    float(np.median(rate[voters])),
-                    float(np.median(shift[voters])),
-                )
-                yield int(votes[chosen]), int(items[centre]), warp
+                voters = cells == cell[chosen]
+                warp = Warp.through(time[ours[voters]], self.time[theirs[voters]], rate[voters], shift[voters])
+                yield int(votes[chosen]), int(items[voters][0]), warp
 
     def _seeds(self, figures: Figures) -> tuple[Array, Array, Array]:
         """For each use of one of these figures in training: its first peak here and there, and their ratio of spans."""

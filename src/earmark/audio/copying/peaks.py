@@ -21,12 +21,12 @@ _RANGE = 60.0
 """Decibels below a frame's highest bin, past which a peak may be mere leakage or rounding."""
 _RISE = 0.5
 """Decibels by which a peak stands above some frame beside it. A steady tone has no moment of its own."""
-_TILT = 3.0
+_TILT = 2.0
 """Decibels an octave in favour of high peaks, since the bass would otherwise take every place."""
-_KEPT, _STRONG = 40, 16
+_KEPT, _STRONG = 40, 12
 """A peak is kept, or is strong, if it ranks so high in the second before it or in the second after it.
 Asking only one side keeps a quiet passage's peaks next to a loud one."""
-_LEAST_DENSITY = 8
+_LEAST_DENSITY = 6
 
 
 class Peaks(NamedTuple):
@@ -72,8 +72,8 @@ def fingerprint(clip: Clip) -> Array:
     time, octaves = (frames * _HOP / _RATE).clip(0, clip.seconds), np.log2(bins / _LOW_BIN)
     level = level + _TILT * octaves
     rank = _ranks(time, level)
-    strong, density = time[rank < _STRONG], np.zeros(len(time))
-    density[rank < _STRONG] = _densities(strong)
+    is_strong, density = rank < _STRONG, np.zeros(len(time))
+    density[is_strong] = _densities(time[is_strong])
     return np.column_stack([time + clip.origin, np.rint(1200 * octaves), density, level])[rank < _KEPT].astype("f4")
 
 
