@@ -46,7 +46,7 @@ class Warp(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """The strong peaks of both clips along an alignment, in our time and pitch.
+    """The peaks of both clips along an alignment, in our time and pitch.
 
     gain: the seconds that each earns or loses.
     is_ours: which of the clips it is in.
@@ -73,9 +73,11 @@ class Passage(NamedTuple):
     def score(self) -> float:
         """What its best seconds earn. A sound heard n > 2 times nearby is a loop, and earns (2 / n)⁴ of its time."""
         gain = self.gain.copy()
+        shared = gain > 0
         for side in (self.is_ours, ~self.is_ours):
-            shared = side & (gain > 0)
-            gain[shared] *= np.minimum(2 / _hearings(self.time[shared], self.pitch[shared]), 1) ** 4
+            own = side & shared
+            hearings = _hearings(self.time[own], self.pitch[own], self.time[side], self.pitch[side])
+            gain[own] *= np.minimum(2 / hearings, 1) ** 4
         return _best_stretch(self.time, gain, WINDOW)[0]
 
 
@@ -123,8 +125,7 @@ def _passage(ours: Peaks, source: Peaks, warp: Warp) -> Passage | None:
     met = np.concatenate([_partners(*here, *there, 1.0), _partners(*there, *here, 1.0)]) >= 0
     time, pitch = np.concatenate([here, there], axis=1)
     gain = np.concatenate([ours.seconds, source.seconds]) / 2 * np.where(met, 1, -1)
-    order = np.flatnonzero(gain)
-    order = order[np.argsort(time[order], kind="stable")]
+    order = np.argsort(time, kind="stable")
     earned, first, stop = _best_stretch(time[order], gain[order], np.inf)
     kept = order[first:stop]
     return Passage(warp, time[kept], pitch[kept], gain[kept], kept < len(ours.time)) if earned else None
@@ -158,20 +159,23 @@ def _partners(time: Array, pitch: Array, other_time: Array, other_pitch: Array, 
 
 
 @compiled
-def _hearings(time: Array, pitch: Array) -> Array:
-    """For each peak, how often it comes nearby with most of the peaks around it, counting itself."""
-    hearings = np.ones(len(time))
-    firsts, stops = np.searchsorted(time, time - _CONTEXT), np.searchsorted(time, time + _CONTEXT)
+def _hearings(time: Array, pitch: Array, all_time: Array, all_pitch: Array) -> Array:
+    """For each of some peaks: how often it is heard nearby among all peaks, with most of the others around it."""
+    hearings = np.zeros(len(time))
     for at in range(len(time)):
-        context = slice(firsts[at], stops[at])
-        for echo in range(at + 1, np.searchsorted(time, time[at] + _ECHO_REACH)):
-            if _is_same_pitch(pitch[at], pitch[echo], 1.0):
-                later = slice(firsts[echo], stops[echo])
-                partners = _partners(time[context] + time[echo] - time[at], pitch[context], time[later], pitch[later], 1.0)
-                if (partners >= 0).sum() >= _SAME_CONTEXT * min(len(partners), stops[echo] - firsts[echo]):
-                    hearings[at] += 1
-                    hearings[echo] += 1
+        context = _around(time, time[at], _CONTEXT)
+        nearby = _around(all_time, time[at], _ECHO_REACH)
+        for echo in range(nearby.start, nearby.stop):
+            if _is_same_pitch(pitch[at], all_pitch[echo], 1.0):
+                moved, there = time[context] + all_time[echo] - time[at], _around(all_time, all_time[echo], 2 * _CONTEXT)
+                partners = _partners(moved, pitch[context], all_time[there], all_pitch[there], 1.0)
+                hearings[at] += (partners >= 0).mean() >= _SAME_CONTEXT
     return hearings
+
+
+@compiled
+def _around(time: Array, centre: float, reach: float) -> slice:
+    return slice(np.searchsorted(time, centre - reach), np.searchsorted(time, centre + reach))
 
 
 @compiled
