@@ -46,17 +46,12 @@ class Warp(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """The peaks of both clips along an alignment, in our time and pitch.
-
-    gain: the seconds that each earns or loses.
-    is_ours: which of the clips it is in.
-    """
+    """The strong peaks of both clips along an alignment, in our time and pitch, and what each earns or loses."""
 
     warp: Warp
     time: Array
     pitch: Array
     gain: Array
-    is_ours: Array
 
     @property
     def ends(self) -> Array:
@@ -70,14 +65,15 @@ class Passage(NamedTuple):
         """The score if nothing in it were repeated, which is much quicker to find."""
         return _best_stretch(self.time, self.gain, WINDOW)[0]
 
-    def score(self) -> float:
-        """What its best seconds earn. A sound heard n > 2 times nearby is a loop, and earns (2 / n)⁴ of its time."""
-        gain = self.gain.copy()
-        shared = gain > 0
-        for side in (self.is_ours, ~self.is_ours):
-            own = side & shared
-            hearings = _hearings(self.time[own], self.pitch[own], self.time[side], self.pitch[side])
-            gain[own] *= np.minimum(2 / hearings, 1) ** 4
+    def score(self, ours: Peaks) -> float:
+        """What its best seconds earn. A sound that we have n > 2 times nearby is a loop, and earns (2 / n)⁴ as much.
+
+        The repeats are sought beyond the passage too, since it may hold only two turns of a long loop.
+        """
+        gain, shared = self.gain.copy(), self.gain > 0
+        near = ours.between(*self.ends + _ECHO_REACH * _BOTH_WAYS)
+        hearings = _hearings(self.time[shared], self.pitch[shared], *_placed(near))
+        gain[shared] *= (2 / np.maximum(hearings, 2)) ** 4
         return _best_stretch(self.time, gain, WINDOW)[0]
 
 
@@ -102,6 +98,10 @@ def follow(ours: Peaks, theirs: Peaks, warp: Warp) -> Passage | None:
     return None
 
 
+def _placed(peaks: Peaks) -> tuple[Array, Array]:
+    return peaks.time.astype(float), peaks.pitch.astype(float)
+
+
 def _moved(source: Peaks, warp: Warp) -> tuple[Array, Array]:
     """The source's peaks in our time and pitch."""
     return warp.ours + (source.time.astype(float) - warp.theirs) / warp.rate, source.pitch - float(warp.shift)
@@ -109,7 +109,7 @@ def _moved(source: Peaks, warp: Warp) -> tuple[Array, Array]:
 
 def _fitted(ours: Peaks, source: Peaks, warp: Warp) -> Warp | None:
     """The least-squares line through the peaks that nearly meet."""
-    time, pitch = ours.time.astype(float), ours.pitch.astype(float)
+    time, pitch = _placed(ours)
     partner = _partners(time, pitch, *_moved(source, warp), 1.5)
     if np.count_nonzero(paired := partner >= 0) < _FEWEST_PAIRS:
         return None
@@ -121,20 +121,21 @@ def _fitted(ours: Peaks, source: Peaks, warp: Warp) -> Warp | None:
 
 
 def _passage(ours: Peaks, source: Peaks, warp: Warp) -> Passage | None:
-    here, there = (ours.time.astype(float), ours.pitch.astype(float)), _moved(source, warp)
+    here, there = _placed(ours), _moved(source, warp)
     met = np.concatenate([_partners(*here, *there, 1.0), _partners(*there, *here, 1.0)]) >= 0
     time, pitch = np.concatenate([here, there], axis=1)
     gain = np.concatenate([ours.seconds, source.seconds]) / 2 * np.where(met, 1, -1)
-    order = np.argsort(time, kind="stable")
+    order = np.flatnonzero(gain)
+    order = order[np.argsort(time[order], kind="stable")]
     earned, first, stop = _best_stretch(time[order], gain[order], np.inf)
     kept = order[first:stop]
-    return Passage(warp, time[kept], pitch[kept], gain[kept], kept < len(ours.time)) if earned else None
+    return Passage(warp, time[kept], pitch[kept], gain[kept]) if earned else None
 
 
 def against_itself(peaks: Peaks) -> float:
     """The score of an exact copy."""
     passage = _passage(peaks, peaks, Warp(0, 0, 1, 0))
-    return passage.score() if passage else 0
+    return passage.score(peaks) if passage else 0
 
 
 @compiled

@@ -69,7 +69,7 @@ class PeakIndex(CopyIndex):
         peaks, matches = Peaks.of(fingerprint), self._matches(fingerprint)
         copy = self.verdict()
         if matches:
-            score, item, best = _best(matches)
+            score, item, best = _best(peaks, matches)
             source_ends = best.warp.to_source(best.ends).clip(*self._of_item(item).time[[0, -1]])
             others = [passage for other, passage in matches if other == item and passage.upper_bound() > _COPIED]
             seconds = (*best.ends.clip(*peaks.time[[0, -1]]), *source_ends)
@@ -83,10 +83,10 @@ class PeakIndex(CopyIndex):
 
     def _nearest_other(self, fingerprint: Array, others: Array) -> float | None:
         """For the middle of a long item. A score above the ceiling is not chance, but a version or a sample."""
-        time = fingerprint[:, 0]
+        probe, time = fingerprint, fingerprint[:, 0]
         if len(time):
-            fingerprint = fingerprint[np.abs(time - time[len(time) // 2]) <= _PROBE_SECONDS / 2]
-        score = _best(matches)[0] if (matches := self._matches(fingerprint, others)) else 0
+            probe = fingerprint[np.abs(time - time[len(time) // 2]) <= _PROBE_SECONDS / 2]
+        score = _best(Peaks.of(probe), matches)[0] if (matches := self._matches(probe, others)) else 0
         return None if score > CEILING else score
 
     def _matches(self, fingerprint: Array, among: Array | None = None) -> list[tuple[int, Passage]]:
@@ -140,10 +140,10 @@ def _listed(train: Sample, offsets: Array) -> Figures:
     return Figures(keys[order], anchors[order], spans[order])
 
 
-def _best(matches: list[tuple[int, Passage]]) -> tuple[float, int, Passage]:
+def _best(peaks: Peaks, matches: list[tuple[int, Passage]]) -> tuple[float, int, Passage]:
     best = (-1.0, *matches[0])
     for item, passage in matches:
-        if passage.upper_bound() > best[0] and (score := round(passage.score(), 2)) > best[0]:
+        if passage.upper_bound() > best[0] and (score := round(passage.score(peaks), 2)) > best[0]:
             best = score, item, passage
     return best
 
