@@ -31,6 +31,7 @@ from benchmarks.fit_hearing import files_of
 from earmark.audio import Clip, copying
 from earmark.audio.clip import sample_blocks
 from earmark.audio.recognising import SUFFIXES
+from earmark.core.sample import Sample, Shelf
 
 RATE = 44_100
 EXCERPT, HOST = 5 * RATE, 10 * RATE
@@ -182,8 +183,6 @@ def piano(options):
 
 def scale(options):
     """The training set is the clips' peaks, over and over, each time with their pitches exchanged in another way."""
-    from earmark.core.sample import Sample, Shelf
-
     clips, random = clips_in(options.folders), np.random.default_rng(0)
     began = time.process_time()
     real = [copying.fingerprint(Clip.from_samples(samples, RATE)) for samples in clips.values()]

@@ -49,7 +49,10 @@ def tune(seed, length=20, tempo=1):
 
 def drums(bar, length=20):
     random, time = np.random.default_rng(0), seconds(0.25)
-    kit = [(random.normal(size=len(time)) / 8 + np.sin(2 * np.pi * hertz * time) / 3) * np.exp(-25 * time) for hertz in (70, 190, 900)]
+    kit = [
+        (random.normal(size=len(time)) / 8 + np.sin(2 * np.pi * hertz * time) / 3) * np.exp(-25 * time)
+        for hertz in (70, 190, 900)
+    ]
     pattern = [0, 2, 1, 2, 0, 0, 1, 2]
     return played([(step * bar / 8, kit[pattern[step % 8]]) for step in range(int(8 * length / bar))], length)
 
@@ -87,8 +90,8 @@ def test_a_score_worked_by_hand():
     time, density = np.arange(40, dtype=np.float32) / 10, np.full(40, 10)
     pitch = np.random.default_rng(0).permutation(40) * 150
     changed = pitch + 7000 * np.isin(np.arange(40), [5, 12, 19, 26, 33])
-    passage = follow(Peaks(time, pitch, density), Peaks(time + 7, changed, density), Warp(2, 9.01, 1, 0))
-    assert passage.score() == pytest.approx(3)
+    ours, theirs = Peaks(time, pitch, density), Peaks(time + 7, changed, density)
+    assert follow(ours, theirs, Warp(2, 9.01, 1, 0)).score(ours) == pytest.approx(3)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -168,6 +171,11 @@ def test_a_short_clip_is_too_sparse_and_does_no_harm_in_training(tunes, length):
         assert "too_sparse" in found
 
 
+def test_chords_too_far_apart_to_make_a_figure_are_too_sparse():
+    chords = played([(1.5 * n, note(key + n, 1.5)) for n in range(12) for key in (50, 55, 64)], 18)
+    assert "too_sparse" in index_over([chords]).find(peaks_of(chords))
+
+
 def test_duplicates_neither_raise_the_threshold_nor_hide_their_song(tunes):
     index = index_over([*[tune(0)] * 80, *map(tune, range(1, 24))])
     assert index.threshold == tunes.threshold == FLOOR
@@ -203,9 +211,7 @@ def test_a_saved_index_gives_the_same_answer_in_the_files_seconds(tmp_path):
         soundfile.write(train / f"{seed}.wav", tune(seed), RATE)
     soundfile.write(item := tmp_path / "item.wav", spliced(tune(1)[2 * RATE : 7 * RATE]), RATE)
     earmark.save_index(train, saved := tmp_path / "train.index")
-    direct, reused = (
-        earmark.evaluate(item, train=source, span="4-14").items[0]["copy"] for source in (train, saved)
-    )
+    direct, reused = (earmark.evaluate(item, train=source, span="4-14").items[0]["copy"] for source in (train, saved))
     assert direct == reused
     assert direct["flagged"]
     assert [direct[key] for key in ("start", "end", "source_start")] == pytest.approx([6, 11, 2], abs=0.7)

@@ -28,7 +28,7 @@ _CONTEXT, _SAME_CONTEXT = 0.6, 0.6
 
 
 class Warp(NamedTuple):
-    """Our second `ours` is the source's `theirs`. The source runs `rate` times as long and lies `shift` cents higher."""
+    """Our second `ours` is the source's `theirs`. The source is `rate` times as long and `shift` cents higher."""
 
     ours: float
     theirs: float
@@ -168,7 +168,10 @@ def _hearings(time: Array, pitch: Array, all_time: Array, all_pitch: Array) -> A
         nearby = _around(all_time, time[at], _ECHO_REACH)
         for echo in range(nearby.start, nearby.stop):
             if _is_same_pitch(pitch[at], all_pitch[echo], 1.0):
-                moved, there = time[context] + all_time[echo] - time[at], _around(all_time, all_time[echo], 2 * _CONTEXT)
+                moved, there = (
+                    time[context] + all_time[echo] - time[at],
+                    _around(all_time, all_time[echo], 2 * _CONTEXT),
+                )
                 partners = _partners(moved, pitch[context], all_time[there], all_pitch[there], 1.0)
                 hearings[at] += (partners >= 0).mean() >= _SAME_CONTEXT
     return hearings

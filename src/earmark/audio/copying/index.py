@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -56,7 +56,14 @@ class PeakIndex(CopyIndex):
         keys, anchors, spans = _listed(train, offsets)
         time, pitch, density = map(np.concatenate, zip(*map(Peaks.of, train), strict=True))
         index = cls(
-            ids=train.ids, time=time, pitch=pitch, density=density, offsets=offsets, keys=keys, anchors=anchors, spans=spans
+            ids=train.ids,
+            time=time,
+            pitch=pitch,
+            density=density,
+            offsets=offsets,
+            keys=keys,
+            anchors=anchors,
+            spans=spans,
         )
         threshold, how = calibrate(train, index._nearest_other, FLOOR, CEILING)
         rule = (
@@ -74,9 +81,14 @@ class PeakIndex(CopyIndex):
             others = [passage for other, passage in matches if other == item and passage.upper_bound() > _COPIED]
             seconds = (*best.ends.clip(*peaks.time[[0, -1]]), *source_ends)
             copy = self.verdict(item, score, _share(peaks, [best, *others]), seconds)
-        if not copy["flagged"] and round(against_itself(peaks), 2) <= self.threshold:
-            copy["too_sparse"] = "it is too short, too steady or too repetitive for even an exact copy to be flagged"
+        if not copy["flagged"] and not self._could_flag(fingerprint):
+            copy["too_sparse"] = "it is too short, sparse, steady or repetitive for even an exact copy to be flagged"
         return copy
+
+    def _could_flag(self, fingerprint: Array) -> bool:
+        """An exact copy needs a figure to be proposed by, and then enough to score."""
+        has_figures = len(figures_of(fingerprint, STORED).key) > 0
+        return has_figures and round(against_itself(Peaks.of(fingerprint)), 2) > self.threshold
 
     def _of_item(self, item: int) -> Peaks:
         return Peaks(self.time, self.pitch, self.density).part(slice(*self.offsets[item : item + 2]))
@@ -99,12 +111,12 @@ class PeakIndex(CopyIndex):
                 continue
             if passage := follow(peaks, self._of_item(item), warp):
                 matches.append((item, passage))
-                for chunk in range(*(int(round(end / _CHUNK)) for end in passage.ends)):
+                for chunk in range(*(round(end / _CHUNK) for end in passage.ends.tolist())):
                     covering[chunk].append((item, passage))
         return matches
 
     def _proposals(self, fingerprint: Array, among: Array | None) -> Iterator[tuple[int, int, Warp]]:
-        """The likeliest alignments of each chunk, after their votes and their items."""
+        """The likeliest alignments of each chunk, each with its votes and its item."""
         time, pitch = fingerprint[:, 0], fingerprint[:, 1]
         for first, stop in pairwise([*np.flatnonzero(run_starts(time // _CHUNK)).tolist(), len(time)]):
             ours, theirs, rate = self._seeds(figures_of(fingerprint, SOUGHT, first, stop))
@@ -112,6 +124,7 @@ class PeakIndex(CopyIndex):
             if among is not None:
                 ours, theirs, rate, items = (column[among[items]] for column in (ours, theirs, rate, items))
             shift = self.pitch[theirs] - pitch[ours]
+            # Where each seed puts the middle of the chunk in its source.
             middle = self.time[theirs] + rate * ((time[first] // _CHUNK + 0.5) * _CHUNK - time[ours])
             # A cell is an item, over 20 bits for a place in it, over 4 for a shift in semitones.
             cells = items << 24 | ((middle + _CHUNK) // _CELL).astype(int) << 4 | np.rint(shift / 100).astype(int) + 8
