@@ -127,4 +127,5 @@ def _ranks(time: Array, level: Array) -> Array:
 
 
 def _densities(time: Array) -> Array:
-    return (time.searchsorted(time + 0.5) - time.searchsorted(time - 0.5)).clip(1, 255)
+    """Taken over 2 s, since a shorter span would let each chord of a slow piece stand for all of it."""
+    return np.ceil((time.searchsorted(time + 1) - time.searchsorted(time - 1)) / 2).clip(max=255)
