@@ -36,6 +36,7 @@ from earmark.core.sample import Sample, Shelf
 RATE = 44_100
 EXCERPT, HOST = 5 * RATE, 10 * RATE
 FOLDS, FEW_SONGS = 3, 5
+SILENCE = 1e-4
 
 
 def samples_of(source):
@@ -51,7 +52,8 @@ def clips_in(folders, half=None):
     files = [str(file) for folder in folders for file in sorted(Path(folder).iterdir()) if file.suffix in SUFFIXES]
     songs = list(dict.fromkeys(map(song_of, files)))
     kept = {"design": songs[::2], "report": songs[1::2], None: songs}[half]
-    return {file: samples_of(file) for file in files if song_of(file) in kept}
+    clips = {file: samples_of(file) for file in files if song_of(file) in kept}
+    return {file: samples for file, samples in clips.items() if samples.std() > SILENCE}
 
 
 def cut(samples, length, random):

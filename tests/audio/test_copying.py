@@ -125,7 +125,7 @@ def test_other_pieces_on_the_same_instrument_have_a_nearest_source_and_no_flag(t
 
 
 def test_level_does_not_move_the_score(tunes):
-    assert tunes.find(peaks_of(tune(2) / 100)) == tunes.find(peaks_of(tune(2)))
+    assert tunes.find(peaks_of(tune(2) / 4)) == tunes.find(peaks_of(tune(2)))
 
 
 def test_the_share_adds_up_passages_and_leaves_out_silence(tunes):

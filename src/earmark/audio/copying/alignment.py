@@ -141,6 +141,7 @@ def against_itself(peaks: Peaks) -> float:
 @compiled
 def _is_same_pitch(pitch: float, other: float, slack: float) -> bool:
     apart = abs(pitch - other) / slack
+    # The first test only spares most pairs the power.
     return apart < _CENTS + _LOW_CENTS and apart < _CENTS + _LOW_CENTS * 0.5 ** (pitch / 1200)
 
 
@@ -168,10 +169,8 @@ def _hearings(time: Array, pitch: Array, all_time: Array, all_pitch: Array) -> A
         nearby = _around(all_time, time[at], _ECHO_REACH)
         for echo in range(nearby.start, nearby.stop):
             if _is_same_pitch(pitch[at], all_pitch[echo], 1.0):
-                moved, there = (
-                    time[context] + all_time[echo] - time[at],
-                    _around(all_time, all_time[echo], 2 * _CONTEXT),
-                )
+                moved = time[context] + all_time[echo] - time[at]
+                there = _around(all_time, all_time[echo], 2 * _CONTEXT)
                 partners = _partners(moved, pitch[context], all_time[there], all_pitch[there], 1.0)
                 hearings[at] += (partners >= 0).mean() >= _SAME_CONTEXT
     return hearings

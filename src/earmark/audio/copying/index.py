@@ -16,13 +16,14 @@ from earmark.core.copying import Copy, CopyIndex, calibrate
 from earmark.core.errors import UsageError
 from earmark.core.sample import Sample
 
-FLOOR, CEILING = 2.0, 3.0
+FLOOR, CEILING = 1.7, 3.0
 _MOST_PEAKS = 2**31 - 1
 _CHUNK = 4
 """The seconds of a query that vote together."""
 _HOLDERS = 32
 """A key proposes only this many of its uses. Dropping it would hide a much duplicated song."""
 _RATE_LIMIT = 1.2
+"""The greatest ratio of tempos that is sought."""
 _CELL = 0.3
 """Votes agree if they put the middle of a chunk within the same so many seconds of a source."""
 _ALIGNMENTS = 4

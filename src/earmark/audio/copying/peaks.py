@@ -127,5 +127,6 @@ def _ranks(time: Array, level: Array) -> Array:
 
 
 def _densities(time: Array) -> Array:
-    """Taken over 2 s, since a shorter span would let each chord of a slow piece stand for all of it."""
-    return np.ceil((time.searchsorted(time + 1) - time.searchsorted(time - 1)) / 2).clip(max=255)
+    """The greater of two spans' rates. One second flatters each chord of a slow piece, and two a lone sound."""
+    rates = [(time.searchsorted(time + span / 2) - time.searchsorted(time - span / 2)) / span for span in (1, 2)]
+    return np.maximum(*rates).clip(1, 255).astype(int)
