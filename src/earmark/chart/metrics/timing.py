@@ -119,7 +119,7 @@ def interval_violation_rate(chart: Chart) -> float:
 
 def grid_errors(chart: Chart) -> Array:
     """How late each note is, in seconds, for the point of `on_grid`'s grid that the chart's own offset leads it to."""
-    bars, offset = judging_bars(chart), np.nan_to_num(clear_offset_ms(chart)) / 1000
+    bars, offset = judging_bars(chart), np.nan_to_num(whole_offset_ms(chart)) / 1000
     grid = beat_grid(bars, 4, 6 if _plays_sixths(chart.times - offset, bars) else 3)[0]
     nearest = ((grid[:-1] + grid[1:]) / 2).searchsorted(chart.times - offset)
     return chart.times - grid[nearest]
