@@ -1,3 +1,4 @@
+import browsers
 import pytest
 
 from earmark.cli.demo import write_example
@@ -35,3 +36,9 @@ def forget_users_declarations():
     for declared in (entries for of_kind in DECLARED.values() for entries in vars(of_kind).values()):
         for name in [name for name, entry in declared.items() if entry.version != BUILT_IN]:
             del declared[name]
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with browsers.chromium() as launched:
+        yield launched

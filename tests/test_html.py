@@ -2,16 +2,15 @@
 
 import json
 import re
-import shutil
+from base64 import b64decode
 from xml.etree import ElementTree
 
+import browsers
 import numpy as np
 import pytest
 
 import earmark
 from earmark.audio.clip import Clip
-from earmark.audio.controls import Controls
-from earmark.chart import Chart, TimingMap
 from earmark.chart import demo as demo_chart
 from earmark.core.svg import Scale
 from earmark.output.html import of_report, table
@@ -20,7 +19,6 @@ from earmark.output.html.findings import highlights
 
 NAMES = ['<b>&"x', "</script><script>document.title='run'</script>", "=1+1", "a_b%", "\udcff", "<!--", "{{ 7 * 7 }}"]
 SPELT = [name.replace("\udcff", "\\udcff") for name in NAMES]
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
 
 def tune(seed, notes=64, spread=12):
@@ -56,8 +54,8 @@ def document(columns, human=None, ids=None, direction=None):
     }
 
 
-def page(report, draw=None):
-    return of_report(report, draw).html()
+def page(report):
+    return of_report(report).html()
 
 
 def table_of(html):
@@ -93,31 +91,16 @@ def results():
     }
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=[*FLAGS.split(), "--disable-sync"])
-
-
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Open a page. The test fails if it asks for anything or logs anything."""
-    tab, file, complaints = browser.new_page(), tmp_path / "report.html", []
-    tab.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
-    tab.on("console", lambda message: complaints.append(message.text))
-    tab.on("pageerror", lambda error: complaints.append(str(error)))
+    with browsers.watched_tab(browser, tmp_path) as tab:
 
-    def opened(html):
-        file.write_text(html, encoding="utf-8")
-        tab.goto(file.as_uri())
-        return tab
+        def opened(html):
+            (tmp_path / "report.html").write_text(html, encoding="utf-8")
+            tab.goto((tmp_path / "report.html").as_uri())
+            return tab
 
-    yield opened
-    tab.close()
-    assert complaints == []
+        yield opened
 
 
 @pytest.mark.parametrize("sort", ["midi", "chart", "audio", "comparison", "audit"])
@@ -125,8 +108,11 @@ def test_every_page_works_offline_on_a_phone_and_in_the_dark(results, visit, sor
     doc = results[sort].to_dict()
     tab = visit(results[sort].to_html())
     assert tab.inner_text("footer code") == doc["signature"]
-    assert tab.locator(".item svg").count() == {"midi": 6, "chart": 4, "audio": 3, "comparison": 6, "audit": 0}[sort]
-    assert tab.locator("script").count() == 1 + ("items" in doc)
+    tab.wait_for_function(
+        "() => [...document.querySelectorAll('.item canvas')].every((canvas) => canvas.width !== 300)"
+    )
+    assert tab.locator(".item canvas").count() == {"midi": 6, "chart": 4, "audio": 3, "comparison": 6, "audit": 0}[sort]
+    assert tab.locator("script").count() == (1 if sort == "audit" else 3)
     tab.set_viewport_size({"width": 360, "height": 740})
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
     ink = "getComputedStyle(document.querySelector('svg text')).fill"
@@ -140,7 +126,7 @@ def test_names_stay_text(results, visit):
     doc = document({name: np.arange(7) for name in NAMES}, human=[10, 20], ids=NAMES)
     doc["problems"] = [{"path": name, "message": name} for name in NAMES]
     tab = visit(page(doc))
-    assert tab.locator("#items td.text").all_text_contents() == SPELT
+    assert tab.locator("#items td a").evaluate_all("(links) => links.map((link) => link.title)") == SPELT
     assert tab.locator("#items th").all_text_contents()[2:] == SPELT
     assert tab.locator("#problems li b").all_text_contents() == SPELT
     assert tab.title() == "7 MIDI pieces · earmark"
@@ -167,7 +153,7 @@ def test_a_long_table_sorts_filters_and_pages(visit):
     html = page(document({f"m{at}": row for at, row in enumerate(values)}, human=[-1.3, 1.3]))
     assert len(html.encode()) < 10e6
     tab = visit(html)
-    first, count = tab.locator("#items tbody td.text").first, tab.locator("output")
+    first, count = tab.locator("#items tbody td.text").first, tab.locator("#items output")
     assert tab.locator("#items tbody tr").count() == 15
     for expected in ("item1", "item0"):
         tab.get_by_role("button", name="m0", exact=True).click()
@@ -175,14 +161,31 @@ def test_a_long_table_sorts_filters_and_pages(visit):
     tab.get_by_role("button", name="Next").click()
     assert count.inner_text() == "16 to 30 of 10,000"
     for query, found in {"M0 > 8": 1, "m0<=-9": 1, "m0 < -9": 0, "item999": 11, "(": 0}.items():
-        tab.fill("input", query)
+        tab.fill("#items input", query)
         assert count.inner_text() == (f"1 to {found} of {found}" if found else "No item matches")
+
+
+def test_the_filter_takes_comparisons_and_says_what_it_does_not_understand(visit):
+    doc = document({**{f"m{at}": [0] * 4 for at in range(30)}, "a": [0, 0.5, 2 / 3, np.nan], "b": [1, 3, 19, 3]})
+    for at, item in enumerate(doc["items"]):
+        item["copy"] = {"source": "x", "share": at / 4, "score": at, "flagged": at == 3}
+    tab = visit(page(doc))
+    queries = {"a = 0": "0", "a < 1 and b > 2": "12", "copy_share > 0.5": "3", "a=0.667 or a == null": "23"}
+    for query, rows in (queries | {"flagged": "3", "item1 && b != 1": "1", "COPY = flagged": "3"}).items():
+        tab.fill("#items input", query)
+        assert "".join(sorted(name[-1] for name in tab.locator("#items td a").all_text_contents())) == rows, query
+    tab.fill("#items input", "b >= 19")
+    assert tab.locator("#items tbody td").all_text_contents()[1:3] == ["item2", "19"]
+    for query, cause in {"c < 1": "no column is called", "a < b": "not a number", "a <": "give a number"}.items():
+        tab.fill("#items input", query)
+        assert re.fullmatch(f"Not understood: .*{cause}.*", tab.inner_text("#items output"))
 
 
 def test_a_capped_table_keeps_the_most_unusual_and_says_so(monkeypatch):
     monkeypatch.setattr(table, "MOST_ROWS", 2)
     html = page(document({"a": [0, 5, 0.5, -90, 0]}, human=[-1, 1]))
-    assert [column["values"] for column in table_of(html)["columns"][1:]] == [["item3", "item1"], [-90, 5]]
+    _, names, values = table_of(html)["columns"]
+    assert (names["values"], np.frombuffer(b64decode(values["packed"])).tolist()) == (["item3", "item1"], [-90, 5])
     assert "the 2 most unusual of 5 items" in html
 
 
@@ -202,33 +205,6 @@ def test_unusual_items_are_the_worse_ones_or_the_furthest_by_frechet():
     assert Run(doc).order[:3].tolist() == [4, 2, 3]
 
 
-def test_a_failed_drawing_costs_only_itself():
-    def draw(item, system):
-        if item["id"] == "item0":
-            raise earmark.InputError("it has gone")
-        piece = {"item1": tune(0), "item2": earmark.Piece.from_notes([], [], [])}.get(item["id"])
-        return piece and earmark.midi.view.draw(piece, None)
-
-    html = page(document({"a": [1, 2, 3, 4]}), draw)
-    assert html.count('aria-label="Piano roll"') == 1
-    assert sorted(re.findall("Not drawn: (.*?)<", html)) == ["it has gone", "no pitched notes"]
-
-
-def test_drawings_of_long_items_stay_small():
-    bars = TimingMap.from_bars([(2 * bar, 4, 4) for bar in range(1800)], tempos=[(0, 120)])
-    chart = Chart.from_hits(np.arange(28_000) / 8 + 0.008, map=bars, course="oni")
-    noise = np.random.default_rng(0).normal(size=200_000)
-    controls = Controls.from_arrays(dynamics=noise, dynamics_mask=noise > -2, melody=np.arange(200_000) % 12)
-    cases = [
-        (tune(0, 30_000), tune(1, 30_000), "pce", "Piano roll"),
-        (chart, chart, "clean_rate", "Chart"),
-        (Clip.from_samples(noise / 9, 2000), controls, "dynamics_micro,melody_accuracy", "Control curves"),
-    ]
-    for item, ref, only, label in cases:
-        report = earmark.evaluate([item], [ref], only=only, jobs=1, progress=False)
-        assert len(re.search(f'aria-label="{label}".*?</svg>', report.to_html())[0]) < 60_000
-
-
 @pytest.mark.parametrize("seed", range(30))
 def test_any_values_can_be_drawn(seed):
     random = np.random.default_rng(seed)
@@ -241,7 +217,7 @@ def test_any_values_can_be_drawn(seed):
         "gappy": np.where(random.random(count) < 0.8, np.nan, random.random(count)),
     }
     doc = document(columns, human=[None, [0, 0], [-size, size]][seed % 3])
-    assert not re.search(r"\b(nan|inf|NaN|None)\b", page(doc))
+    assert not re.search(r"\b(nan|inf|NaN|None)\b", re.sub("(?s)<script.*?</script>", "", page(doc)))
     check_figures(of_report(doc))
     scale = Scale.around(columns["spread"], 0, 1)
     assert 2 <= len(scale.steps()) <= 6

@@ -19,7 +19,7 @@ from earmark.chart.flaws import flaw
 from earmark.chart.lanes.corruptions import holds_dropped, lane_shuffle, mirror, one_lane
 from earmark.chart.lanes.feet import footwork
 from earmark.chart.lanes.rules import violations
-from earmark.chart.view import draw
+from earmark.chart.view import scene_of
 from earmark.core.errors import Inapplicable
 from earmark.output.caveats import item_notes
 
@@ -289,10 +289,8 @@ def test_every_fault_runs_on_lanes_and_every_control_passes(dance):
 
 
 def test_the_drawing_shows_lanes_and_holds():
-    parts = draw(from_lanes([0, 1, 1, 2], [0, 1, 3, 3], [0, 2.5, 0, 0]), None, {}).parts
-    heights = [part.split('y="')[1].split('"')[0] for part in parts if part.startswith("<rect")]
-    assert (len(heights), len(set(heights))) == (4, 3)
-    assert sum("opacity" in part for part in parts) == 1
+    hits = scene_of(from_lanes([0, 1, 1, 2], [0, 1, 3, 3], [0, 2.5, 0, 0]), None).layers[0].columns
+    assert (hits["lane"].tolist(), hits["length"].tolist()) == ([0, 1, 3, 3], [0, 1.5, 0, 0])
 
 
 @needs_data

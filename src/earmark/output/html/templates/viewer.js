@@ -80,7 +80,7 @@ function switchTo(take) {
   takesOf(entry, viewer.item).forEach((other, at) => { inDialog(".takes").children[at].ariaPressed = other === take; });
   dialog.classList.toggle("undrawn", !take.scene);
   say(take.failure ? `Not drawn: ${take.failure}.` : take.silent ? `No recording: ${take.silent}.` : "");
-  describe(take.item ?? viewer.item.item);
+  describe(take.item ? take : viewer.item);
   if (!take.scene) return;
   const behind = behindOf(take, entry, viewer.item), key = keyOf(take.scene, nameOf(take, entry), behind && nameOf(behind, entry));
   if (take.item?.violations) key.push(["a line for each broken rule", "red"]);
@@ -94,7 +94,9 @@ function switchTo(take) {
   if (wasPlaying) play();
 }
 
-function describe(item) {
+function describe(take) {
+  const { item } = take;
+  inDialog("h3").textContent = `Values of ${nameOf(take, viewer.entry)}`;
   const origin = viewer.item.scene?.origin ?? 0;
   const jump = (time) => make("button", { type: "button", textContent: clock(time), onclick: () => lookAt(time - origin) });
   const remarks = [
