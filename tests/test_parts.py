@@ -238,3 +238,17 @@ def test_a_given_control_leads_the_report(example):
     )
     primary = [name for name, metric in report.metrics.items() if metric["primary"]]
     assert ("chord_accuracy" in primary, len(primary)) == (True, 6)
+
+
+def test_short_bars_are_pointed_out():
+    (item,) = earmark.evaluate(replace(compose(0), meters=((0, 2, 4),)), bars="5-8", only="pce").items
+    assert item["notes"] == ["its bars are in 2/4, so bar 5 starts on beat 9"]
+
+
+def test_controls_from_a_reference_follow_its_beats_and_want_a_real_attempt():
+    ref, scorer = compose(0), earmark.Scorer("chord_accuracy,key_accuracy")
+    assert scorer(replace(ref, tempos=((0, 350_000.0),)), ref) == pytest.approx(
+        {"chord_accuracy": 1, "key_accuracy": 1}, abs=0.01
+    )
+    scrap = scorer(in_bars(ref, 1, 2), ref)
+    assert (scrap["key_accuracy"], scrap.flaw) == (0, "cut short")

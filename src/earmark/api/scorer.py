@@ -30,7 +30,7 @@ from earmark.output.scalars import FAILED, flat
 from earmark.run.plan import Plan, make_plan, select
 from earmark.run.reading import read_job
 from earmark.run.runner import Runner
-from earmark.run.score import Case, Outcome, embedded, score_case
+from earmark.run.score import Case, Outcome, check_for_flaws, embedded, score_case
 from earmark.run.settling import check_names, settle
 
 
@@ -182,6 +182,7 @@ def _case(plan: Plan, job: Job) -> Case:
 
 def _values(plan: Plan, case: Case) -> Values:
     scored = score_case(plan, case)
+    check_for_flaws(plan, case, scored)
     for name in plan.left_out(scored.inapplicable) if scored.inapplicable else ():
         del scored.values[name], scored.missing[name]
     return Values(scored.values, scored.missing, scored.flaw.cause if scored.flaw else None)

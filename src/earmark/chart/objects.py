@@ -10,6 +10,8 @@ from earmark.core.arrays import Array, expand_ranges
 
 NO_LANE = -1
 MAX_LANES = 100
+LEAST_GAP = 0.020
+"""Seconds between two hits that one drum or key can take."""
 
 
 class Shape(IntEnum):

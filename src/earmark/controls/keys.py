@@ -19,7 +19,7 @@ def key_name(key: int) -> str:
 
 def parse_key(name: str) -> int:
     """From "F# minor", "Gbm", "B flat major" or "D:maj". Without a mode, a small letter is minor."""
-    if not (match := _KEY.fullmatch(name.strip())):
+    if not (match := _KEY.fullmatch(" ".join(name.split()))):
         raise InputError(f"{name!r} is not a key; write a major or minor one, like 'C major' or 'F# minor'")
     letter, sign, flat, mode = match.groups("")
     is_minor = mode == "m" or mode.lower().startswith("min") if mode else letter.islower()

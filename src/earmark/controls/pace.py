@@ -16,7 +16,7 @@ class Meter(NamedTuple):
 
 
 def parse_tempo(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:[.,]\d*)?)\s*(?:bpm)?", text.strip(), re.IGNORECASE)
+    match = re.fullmatch(r"(\d+(?:[.,]\d*)?(?:e\+?\d\d?)?)\s*(?:bpm)?", text.strip(), re.IGNORECASE)
     if not match or not _TEMPOS[0] <= (tempo := float(match[1].replace(",", "."))) <= _TEMPOS[1]:
         raise InputError(f"{text!r} is not a tempo; give beats a minute, from {_TEMPOS[0]} to {_TEMPOS[1]}")
     return tempo

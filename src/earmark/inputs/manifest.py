@@ -30,9 +30,9 @@ class Manifest:
         """The jobs with their rows, and the references that the rows name.
 
         A row names its item by id, by path below the generated folder, or by path from the manifest.
-        A row that names a prompt serves all its samples.
+        A row that names a prompt serves all its samples, and one that names an archive all that it holds.
         """
-        jobs, named, unused = list(jobs), _by_name(jobs), 0
+        jobs, named, unused = list(jobs), _by_name(jobs, self._kind), 0
         used: dict[int, dict[str, str]] = {}
         for line, cells in self._rows:
             try:
@@ -70,14 +70,24 @@ class Manifest:
         return {"song": stem} | ({"ref": [*present, path][0]} if present or is_expected else {})
 
 
-def _by_name(jobs: list[Job]) -> dict[str, list[int]]:
-    samples = defaultdict(list)
+def _by_name(jobs: list[Job], kind: Kind) -> dict[str, list[int]]:
+    shared = defaultdict(list)
     for index, job in enumerate(jobs):
         for name in (job.prompt, job.prompt + job.source.suffix) if job.prompt else ():
-            samples[name].append(index)
+            shared[name].append(index)
+    for index, job in enumerate(jobs):
+        if archive := _archive_of(job.source, kind):
+            folder = job.source.folder or archive.stem
+            for name in dict.fromkeys((folder, folder + archive.suffix, _located(archive))):
+                shared[spelling(name)].append(index)
     own = {spelling(name): [index] for index, job in enumerate(jobs) for name in (job.id, job.source.name)}
     own |= {_located(Path(job.source.path)): [index] for index, job in enumerate(jobs) if job.source.path}
-    return own | samples
+    return shared | own | {job.prompt: shared[job.prompt] for job in jobs if job.prompt}
+
+
+def _archive_of(source: Source, kind: Kind) -> Path | None:
+    parents = Path(source.path).parents if kind.archives and source.path else ()
+    return next((parent for parent in parents if parent.suffix.lower() in kind.archives), None)
 
 
 def _located(path: Path) -> str:

@@ -41,6 +41,10 @@ def part_of(piece: Piece, choice: Choice, ref: Piece | None = None) -> Piece:
         lines = np.minimum([choice.bars.first - 1, choice.bars.last], bars(piece).count(MAX_TICK))
         first, stop = np.ceil(bars(piece).ticks(lines)).astype(np.int64).tolist()
         origin = first
+        if any(meter[1:] == (2, 4) for meter in piece.meters):  # Many files write 4/4 music so.
+            remarks += (
+                f"its bars are in 2/4, so bar {choice.bars.first:g} starts on beat {first // piece.resolution + 1}",
+            )
     if choice.span:
         start, end = _whole_ticks(ticks_at(piece, np.array(choice.span)))
         if start > first:

@@ -34,7 +34,7 @@ class Midi(Kind):
     parts = PARTS
     inputs = INPUTS
     columns = MappingProxyType(
-        controls.COLUMNS | SPAN_COLUMNS | {name: name for name in ("bars", "tracks", "instruments")}
+        controls.COLUMNS | SPAN_COLUMNS | {name: name for name in ("bars", "tracks", "instruments")} | {"bar": "bars"}
     )
     reading = MappingProxyType({GRID.name: "declared"})
     primary = ("naturalness", "kernel_distance", "frechet", "note_f1", "ca", "cs")

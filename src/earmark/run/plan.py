@@ -91,6 +91,8 @@ class Plan:
     def inputs(self) -> list[Input]:
         """The inputs to supply for each item."""
         asked = {entry.name for step in self.steps for entry in step.inputs}
+        # The reference also says how much was asked for, which the check for flaws needs.
+        asked |= {entry.stand_in for entry in self.kind.inputs if entry.optional and entry.name in asked}
         return [e for e in self.kind.inputs if e.name in asked or (e.name == "ref" and self.kind.needs_surroundings)]
 
     @cached_property

@@ -97,17 +97,21 @@ def embedded(plan: Plan, cases: Iterable[Case]) -> Iterable[Case]:
 def score_cases(plan: Plan, cases: Iterable[Case], keeps_scenes: bool = False) -> None:
     for case in embedded(plan, cases):
         scored = score_case(plan, case, lists_violations=True)
-        try:
-            if not case.refusal:
-                scored.length = plan.kind.length(case.item)
-                scored.flaw = plan.kind.flaw(case.item, case.inputs)
-        except Undefined:  # Its metrics give the reason.
-            pass
-        except Exception as error:  # Like a metric, the check costs no other result.
-            case.report(reason_for("the check for flaws", error))
+        check_for_flaws(plan, case, scored)
         case.outcome.results.append(scored)
         if keeps_scenes:
             case.outcome.scenes[scored.group] = staged(plan.kind, case.item, case.inputs, scored.values, plan.settings)
+
+
+def check_for_flaws(plan: Plan, case: Case, scored: Scored) -> None:
+    try:
+        if not case.refusal:
+            scored.length = plan.kind.length(case.item)
+            scored.flaw = plan.kind.flaw(case.item, case.inputs)
+    except Undefined:  # Its metrics give the reason.
+        pass
+    except Exception as error:  # Like a metric, the check costs no other result.
+        case.report(reason_for("the check for flaws", error))
 
 
 def score_case(plan: Plan, case: Case, lists_violations: bool = False) -> Scored:

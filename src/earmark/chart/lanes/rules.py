@@ -4,7 +4,7 @@ import numpy as np
 
 from earmark.chart.chart import Chart
 from earmark.chart.lanes.rows import is_long, notes
-from earmark.chart.objects import NO_LANE, Objects
+from earmark.chart.objects import LEAST_GAP, NO_LANE, Objects
 from earmark.chart.timing_map import EDGE
 from earmark.core.arrays import distinct
 from earmark.core.item import feature
@@ -27,10 +27,12 @@ def _in_lane(played: Objects, lane: str) -> list[Violation]:
     is_duplicate = np.diff(time).round(6) <= EDGE
     held_until = np.fmax.accumulate(played.end)[:-1]
     is_inside = ((later - held_until).round(6) <= 0) & ~is_duplicate
+    is_close = (np.diff(time).round(6) < LEAST_GAP) & ~is_duplicate
     is_unended = is_long(played) & ~(played.end > time)
     inside = zip(later[is_inside].tolist(), held_until[is_inside].tolist(), strict=True)
     return [
         *(Violation(at, "duplicate note", lane) for at in later[is_duplicate].tolist()),
+        *(Violation(at, "notes too close", lane) for at in later[is_close].tolist()),
         *(Violation(at, "note inside a hold", f"{lane} is held until {end:.3f} s") for at, end in inside),
         *(Violation(at, "hold without an end", lane) for at in time[is_unended].tolist()),
     ]

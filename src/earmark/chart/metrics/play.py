@@ -29,15 +29,16 @@ def stars(chart: Chart) -> float:
 
 @rated(inputs=ASKED_STARS, direction="lower", catches="density_scale")
 def stars_error(chart: Chart, asked: Chart | float) -> float:
-    """Distance of `stars` from the manifest's `stars`, or else from the reference's."""
+    """Distance of `stars` from the manifest's `stars`, or else from the reference's. An empty chart has 0 stars."""
     need_rated_game(chart)
+    rating = star_rating(chart) if len(chart.times) else 0.0
     if not isinstance(asked, Chart):
-        return abs(star_rating(chart) - asked)
+        return abs(rating - asked)
     if not len(asked.times):
         raise Undefined("the reference has no notes; give the stars that were asked for in a manifest")
     if (asked.game, asked.lanes) != (chart.game, chart.lanes):
         raise Undefined("the reference is for another game")
-    return abs(star_rating(chart) - star_rating(asked))
+    return abs(rating - star_rating(asked))
 
 
 @share(role="constraint", catches="doubled_hits", violations=hard_violations)
@@ -45,7 +46,8 @@ def playable(chart: Chart, song: Song | None = None) -> int:
     """1 if the chart breaks no hard rule, else 0.
 
     In taiko, hits may not be under 20 ms apart, over 30 in a second, inside a roll or spinner, or outside the
-    song. Any chart needs 10 hits, and one for every 5 s of its song.
+    song. Lanes have rules of their own. Any chart must be for its reference's game, and needs 10 hits and one for
+    every 5 s of its song.
     """
     return int(not hard_violations(chart, song))
 

@@ -8,7 +8,7 @@ import numpy as np
 from earmark.chart.chart import TAIKO, Chart
 from earmark.chart.features import last_hit
 from earmark.chart.lanes import rules as lane_rules
-from earmark.chart.objects import Shape
+from earmark.chart.objects import LEAST_GAP, Shape
 from earmark.chart.play.breaches import Breaches, listed
 from earmark.chart.play.coverage import referred
 from earmark.chart.song import Song
@@ -16,18 +16,25 @@ from earmark.chart.timing_map import EDGE
 from earmark.core.errors import Inapplicable, InputError
 from earmark.core.scores import Violation
 
-LEAST_GAP = 0.020
 MOST_HITS_A_SECOND = 30
 FEWEST_HITS, MOST_SECONDS_A_HIT = 10, 5
 _NOISE = 1e-5
 
 
 def hard_violations(chart: Chart, song: Song | None = None) -> list[Violation]:
+    ref = chart.context.ref
+    if ref is not None and len(ref.times) and chart.game and ref.game and _sort(ref) != _sort(chart):
+        return [Violation(0.0, "another game", "its reference is for another game, or has other lanes")]
     if chart.game != TAIKO and not chart.lanes:
         raise Inapplicable("only taiko charts and those with lanes have rules")
     seconds = _length(song)
-    own = lane_rules.violations(chart) if chart.lanes else listed(_taiko_breaches(chart, seconds))
-    return [*too_few_hits(chart, seconds), *own]
+    own = lane_rules.violations(chart) if chart.lanes else listed(_taiko_breaches(chart))
+    return [*too_few_hits(chart, seconds), *own, *listed(_outside(chart, seconds))]
+
+
+def _sort(chart: Chart) -> tuple[int, bool]:
+    """Four keys are four panels, whichever game a file's format suggests."""
+    return chart.lanes, chart.game == TAIKO
 
 
 def too_few_hits(chart: Chart, song_seconds: float | None = None) -> list[Violation]:
@@ -47,7 +54,7 @@ def _length(song: Song | None) -> float | None:
     return None
 
 
-def _taiko_breaches(chart: Chart, song_seconds: float | None) -> Iterator[Breaches]:
+def _taiko_breaches(chart: Chart) -> Iterator[Breaches]:
     times = chart.times
     later, gaps = times[1:], np.diff(times)
     is_same = gaps < 0.001 - _NOISE
@@ -57,6 +64,10 @@ def _taiko_breaches(chart: Chart, song_seconds: float | None) -> Iterator[Breach
     yield Breaches("hits too close", later[is_close], 1000 * gaps[is_close], wording)
     yield _too_fast(chart)
     yield _inside_rolls(chart)
+
+
+def _outside(chart: Chart, song_seconds: float | None) -> Iterator[Breaches]:
+    times = chart.times
     early = times[times < -EDGE]
     yield Breaches("hit outside the song", early, early, "before it starts")
     if song_seconds is not None:

@@ -1,5 +1,6 @@
 """Whether a piece follows what it was asked for. Where a control is not given, the reference is measured for it."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,9 @@ from earmark.core.parts import Tracks
 from earmark.midi import options
 from earmark.midi.chords.learnt import heard_chords
 from earmark.midi.ensemble import melody_of, programs_played, without
+from earmark.midi.flaws import flaw
 from earmark.midi.general import Instruments
+from earmark.midi.grid import at_nominal_tempo
 from earmark.midi.meter import meter_of
 from earmark.midi.piece import Piece
 from earmark.midi.tempo import pulse_of
@@ -34,9 +37,14 @@ _of_tempo = partial(
 def chord_accuracy(piece: Piece, wanted: Chords | Piece) -> float:
     """Share of the control's time in which the notes make a chord with its root and its major or minor triad.
 
-    This is mir_eval's majmin, in seconds, on the labels that `earmark chords` prints.
+    This is mir_eval's majmin, in seconds, on the labels that `earmark chords` prints. Against a reference at another
+    tempo, it is the better of that and of the two taken beat for beat.
     """
-    return accuracy(heard_chords(piece), heard_chords(wanted) if isinstance(wanted, Piece) else wanted)
+    if not isinstance(wanted, Piece):
+        return accuracy(heard_chords(piece), wanted)
+    tempos = tuple({tick * piece.resolution // wanted.resolution: quarter for tick, quarter in wanted.tempos}.items())
+    by_beat = [] if tempos == piece.tempos or piece.finds_grid or wanted.finds_grid else [replace(piece, tempos=tempos)]
+    return max(accuracy(heard_chords(side), heard_chords(wanted)) for side in (piece, *by_beat))
 
 
 @_of_key()
@@ -51,19 +59,25 @@ def key_score(piece: Piece, wanted: int | Piece) -> float:
     if (key := key_of(wanted) if isinstance(wanted, Piece) else wanted) is None:
         raise Undefined("the reference has no key")
     found = key_of(piece)
-    return 0.0 if found is None else keys.key_score(found, key)
+    return 0.0 if found is None or _is_scrap(piece, wanted) else keys.key_score(found, key)
+
+
+def _is_scrap(piece: Piece, wanted: object) -> bool:
+    """A few notes have a key and a tempo too, but they are not what was asked for."""
+    ref = at_nominal_tempo(wanted) if isinstance(wanted, Piece) else None
+    return (found := flaw(at_nominal_tempo(piece), ref)) is not None and found.cause in ("nearly empty", "cut short")
 
 
 @_of_tempo()
 def tempo_accuracy(piece: Piece, wanted: float | Piece) -> float:
     """1 if the notes move within 4% of the wanted tempo, in quarter notes a minute. Without a pulse it is 0."""
-    return float(is_at_tempo(pulse_of(piece).tempo, _tempo(wanted)))
+    return float(is_at_tempo(pulse_of(piece).tempo, _tempo(wanted)) and not _is_scrap(piece, wanted))
 
 
 @_of_tempo()
 def tempo_accuracy_octave(piece: Piece, wanted: float | Piece) -> float:
     """`tempo_accuracy` that also allows 2, 3, 1/2 and 1/3 times the wanted tempo."""
-    return float(is_at_tempo(pulse_of(piece).tempo, _tempo(wanted), OCTAVES))
+    return float(is_at_tempo(pulse_of(piece).tempo, _tempo(wanted), OCTAVES) and not _is_scrap(piece, wanted))
 
 
 def _tempo(wanted: float | Piece) -> float:
