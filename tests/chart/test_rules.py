@@ -168,7 +168,7 @@ def test_violations_are_shown_everywhere(tmp_path, capsys):
     shown = capsys.readouterr().out
     assert "1 of 1 item is not playable" in shown
     assert "hits too close (1 item): a:oni at 8.010 s (10.4 ms apart" in shown
-    assert '"rule":"hits too close","time":8.01}' in (tmp_path / "out" / "report.html").read_text()
+    assert '"rule":"hits too close","time":8.01,' in (tmp_path / "out" / "report.html").read_text()
     (row,) = csv.DictReader((tmp_path / "out" / "items.csv").read_text(encoding="utf-8-sig").splitlines())
     assert row["violations"] == "2"
 

@@ -13,7 +13,7 @@ from earmark.core.sample import Sample
 from earmark.midi.copying import alignment, figures
 from earmark.midi.copying.alignment import BAND, MARGIN, Stakes
 from earmark.midi.copying.commonness import Commonness
-from earmark.midi.copying.lines import TEXTURE, Lines, role_name
+from earmark.midi.copying.lines import FIRST_TRACK, TEXTURE, Lines, role_name
 
 FLOOR, CEILING = 40, 55
 _MOST_ONSETS = 2**31 - 2 * MARGIN
@@ -23,6 +23,9 @@ _FINALISTS = 6
 _FOR_SIZE = 1.75
 """The bits that a source loses each time its size doubles, since a long piece holds more by chance."""
 _FOR_LIKENESS = 20
+_FOR_SUPPORT = 0.6
+_BY_CHANCE = 14
+"""The bits that two unrelated lines often reach."""
 _VERSION_SHARE = 1 / 3
 
 
@@ -143,12 +146,22 @@ class LineIndex(CopyIndex):
         ours, theirs, shifts = ours[chosen], theirs[chosen], jobs[chosen, 2] + BAND // 2 - jobs[chosen, 0]
         jobs = self._bands(lines.edges[ours] + 1, lines.edges[ours + 1], shifts, theirs)
         found = alignment.scores(lines.step, lines.pace, stakes, self.step, self.pace, jobs)
-        found -= self._costs[self.owner[theirs]]
+        found += self._support(found, lines, jobs, ours, theirs) - self._costs[self.owner[theirs]]
         for at, (our_line, their_line) in enumerate(pairs):
             steps = lines.step[_span(lines.edges, our_line)], self.step[_span(self.edges, their_line)]
             found[at] += _FOR_LIKENESS * self._commonness.likeness(*steps)
         best = found.argmax()
         return _Match(float(found[best]), jobs[best], ours[best], theirs[best])
+
+    def _support(self, found: Array, lines: Lines, jobs: Array, ours: Array, theirs: Array) -> Array:
+        """For each finalist, the evidence of another pair of tracks that follow each other in the same source.
+
+        A band's riffs may each be plain, and yet be a copy together.
+        """
+        is_track = (lines.role[jobs[:, 0]] >= FIRST_TRACK) & (self.role[theirs] >= FIRST_TRACK)
+        owners = self.owner[theirs]
+        joins = (owners[:, None] == owners) & (ours[:, None] != ours) & (theirs[:, None] != theirs) & is_track
+        return _FOR_SUPPORT * (joins * (np.minimum(found, found[:, None]) - _BY_CHANCE)).max(axis=1, initial=0)
 
     def _jobs(self, lines: Lines, among: Array | None) -> tuple[Array, Array, Array]:
         """The likeliest bands, with the query's line and the training line of each."""
