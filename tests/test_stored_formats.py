@@ -65,3 +65,10 @@ def test_audio_statistics_keep_their_fad_protocol(tmp_path):
     with zipfile.ZipFile(tmp_path / "old.npz", "w") as archive:
         archive.writestr("earmark.json", json.dumps({"statistics": 1, "kind": "audio", "arrays": arrays}))
     assert settings_of(tmp_path / "old.npz", load_kind("audio")) == {"level": "raw", "fad_protocol": "fadtk"}
+
+
+@pytest.mark.parametrize("kind", ["midi", "chart", "audio"])
+def test_indexes_of_format_1_open_whole(kind, example):
+    song = min((example(kind) / "reference").iterdir())
+    report = earmark.evaluate(song, train=FORMATS / f"index-1-{kind}.npz", only="length")
+    assert (report.items[-1]["copy"]["source"], report.items[-1]["copy"]["flagged"]) == (report.items[-1]["id"], True)

@@ -42,6 +42,10 @@ def save(path: Path, kind: Kind, indexed: Indexed) -> None:
     with saving(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(_HEADER, json.dumps(header))
         for name, array in arrays.items():
+            # Only tables that are mostly empty are worth the time that unpacking takes.
+            archive.compression = (
+                zipfile.ZIP_DEFLATED if np.count_nonzero(array) < array.size / 10 else zipfile.ZIP_STORED
+            )
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
 
