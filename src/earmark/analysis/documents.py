@@ -125,6 +125,7 @@ class ReportJson(Stored):
     copying: CopyCheck | None
     by_group: dict[str, Summary]
     advice: NotRequired[str]
+    selected: NotRequired[bool]
 
 
 def against_chance(report: ReportJson) -> dict[str, bool]:

@@ -65,6 +65,7 @@ def compare(
         document = compare_systems(evaluation.matched_to(scored.values()), scored, may_pair=not unpaired)
     for report in document["systems"].values():
         report["findings"] = list(map(str, alarms(report)))
+        report["selected"] = bool(only)
     document["changes"] = describe_changes(document)
     result = Comparison(document, Stage(evaluation, {name: (gathered[name], scored[name].scores) for name in scored}))
     if out is not None:

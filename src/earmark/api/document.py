@@ -16,6 +16,7 @@ from earmark.kinds import group_word
 
 if TYPE_CHECKING:
     import pandas
+    from rich.console import RenderableType
 
     from earmark.analysis.stage import Stage
     from earmark.output.html import Page
@@ -57,6 +58,12 @@ class Document(Generic[Json]):
         if frame.empty:
             return frame
         return frame.astype({name: float for name in frame if frame[name].isna().all()}).set_index(frame.columns[0])
+
+    def to_text(self, *, all: bool = False) -> str:
+        """What the command prints: the first screen, or with `all` every table."""
+        from earmark.output.terminal import as_text
+
+        return as_text(self._printed(is_whole=all))
 
     def to_markdown(self) -> str:
         """The table for a paper, with the signature."""
@@ -117,9 +124,10 @@ class Document(Generic[Json]):
         return isinstance(other, Document) and self._result == other._result
 
     def __repr__(self) -> str:
-        from earmark.output.terminal import as_text
+        return self.to_text()
 
-        return as_text(self)
+    def __rich__(self) -> "RenderableType":
+        return self._printed(is_whole=False)
 
     def _repr_html_(self) -> str:
         """A frame keeps the page's styles out of the notebook's."""
@@ -128,6 +136,9 @@ class Document(Generic[Json]):
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Json]]:
         return type(self), (self._result,)
+
+    def _printed(self, is_whole: bool) -> "RenderableType":
+        raise NotImplementedError
 
     def _rows(self) -> Sequence[Mapping[str, object]]:
         raise NotImplementedError

@@ -65,6 +65,7 @@ def evaluate(
         (scored,) = evaluation.score([system], runner.keeps_scenes(out, only))
         document = evaluation.matched_to([scored]).report(scored)
     document["findings"] = list(map(str, alarms(document)))
+    document["selected"] = bool(only)
     report = Report(document, Stage(evaluation, {"": (system, scored.scores)}))
     if out is not None:
         report.save(out)

@@ -21,10 +21,10 @@ class Report(Document[ReportJson]):
         """For a logger: each mean and set value under its metric's name, and `failed_share`. Nulls are left out."""
         return scalars.of_report(self._result, prefix)
 
-    def __rich__(self) -> "RenderableType":
-        from earmark.output.terminal import evaluation
+    def _printed(self, is_whole: bool) -> "RenderableType":
+        from earmark.output.terminal_report import everything, first_screen
 
-        return evaluation(self._result)
+        return (everything if is_whole else first_screen)(self._result)
 
     def _rows(self) -> Sequence[Mapping[str, object]]:
         return files.item_rows(self._result)
@@ -46,10 +46,10 @@ class Comparison(Document[ComparisonJson]):
         each = (scalars.of_report(report, f"{prefix}{name}/") for name, report in self._result["systems"].items())
         return {key: value for own in each for key, value in own.items()}
 
-    def __rich__(self) -> "RenderableType":
-        from earmark.output.terminal_comparison import comparison
+    def _printed(self, is_whole: bool) -> "RenderableType":
+        from earmark.output.terminal_comparison import everything, first_screen
 
-        return comparison(self._result)
+        return (everything if is_whole else first_screen)(self._result)
 
     def _rows(self) -> Sequence[Mapping[str, object]]:
         systems = self._result["systems"]
@@ -76,10 +76,10 @@ class Sweep(Document[SweepJson]):
         reports = zip(self._result["steps"], self._result["systems"].values(), strict=True)
         return {step: scalars.of_step(report, prefix) for step, report in reports}
 
-    def __rich__(self) -> "RenderableType":
-        from earmark.output.terminal_sweep import sweep
+    def _printed(self, is_whole: bool) -> "RenderableType":
+        from earmark.output.terminal_sweep import everything, first_screen
 
-        return sweep(self._result)
+        return (everything if is_whole else first_screen)(self._result)
 
     def _rows(self) -> Sequence[Mapping[str, object]]:
         from earmark.output.steps import curve_rows
@@ -100,10 +100,10 @@ class Audit(Document[AuditJson]):
 
     _TYPE = AuditJson
 
-    def __rich__(self) -> "RenderableType":
-        from earmark.output.terminal_audit import audit
+    def _printed(self, is_whole: bool) -> "RenderableType":
+        from earmark.output.terminal_audit import everything, first_screen
 
-        return audit(self._result)
+        return (everything if is_whole else first_screen)(self._result)
 
     def _rows(self) -> Sequence[Mapping[str, object]]:
         shown = ("corruption", "metric", "declared", "songs", "dose_rho", "contrast", "effect", "verdict", "reason")
@@ -121,10 +121,10 @@ class Agreement(Document[AgreementJson]):
 
     _TYPE = AgreementJson
 
-    def __rich__(self) -> "RenderableType":
-        from earmark.output.terminal_agreement import agreement
+    def _printed(self, is_whole: bool) -> "RenderableType":
+        from earmark.output.terminal_agreement import everything, first_screen
 
-        return agreement(self._result)
+        return (everything if is_whole else first_screen)(self._result)
 
     def _rows(self) -> Sequence[Mapping[str, object]]:
         shares = ({**share, "level": "choice"} for share in self._result["choices"])

@@ -16,7 +16,7 @@ from earmark.core.errors import InputError
 from earmark.core.files import read_bytes
 from earmark.core.flaws import Flaw
 from earmark.core.item import Item
-from earmark.core.kind import Fitting, Kind, Parts, Supplied, Surroundings, columns_of, partner
+from earmark.core.kind import Fitting, Floor, Kind, Parts, Supplied, Surroundings, columns_of, partner
 from earmark.core.metric import REF
 from earmark.core.option import Settings
 from earmark.core.parts import parsed
@@ -58,6 +58,9 @@ class Charts(Kind):
             "lanes": ("lanes",),
             "holds and rolls": ("hold_rate",),
         }
+    )
+    floors = MappingProxyType(
+        {"on_grid": Floor(0.65, "unsteady in timing", "Notes jitter off the grid, and no one shift mends that")}
     )
     embedding = "profile"
     calibration = Path(__file__).with_name("opentaiko.json")

@@ -14,6 +14,7 @@ from earmark.core.errors import InputError, Undefined, UsageError
 from earmark.core.notices import notice
 from earmark.core.option import unknown
 from earmark.core.saving import check_file, check_folder, save_text
+from earmark.core.text import printable
 from earmark.kinds import BUILT_IN_KINDS, KINDS
 
 if TYPE_CHECKING:
@@ -170,27 +171,26 @@ def beats(options: Namespace) -> int:
 def demo(options: Namespace) -> int:
     import tempfile
 
-    from earmark.cli.demo import keep_example, write_example
+    from earmark.cli import demo as examples
 
     os.environ["EARMARK_OFFLINE"] = "1"
     if options.out:
         check_folder(options.out)
+    kind = options.kind or ("midi" if options.json or options.out else None)
     with tempfile.TemporaryDirectory() as scratch:
-        kinds = (
-            [options.kind]
-            if options.kind
-            else ["midi"]
-            if options.json or options.out
-            else [k.name for k in BUILT_IN_KINDS]
-        )
-        for kind in kinds:
+        wanted = [kind] if kind else [k.name for k in BUILT_IN_KINDS] if options.keep else [examples.STORY_KIND]
+        stories = {name: examples.write_example(name, Path(scratch) / name) for name in wanted}
+        for name in wanted if options.keep else ():
+            examples.keep_example(Path(scratch) / name, Path(options.keep).expanduser() / name)
+        if kind:
             folder = Path(scratch) / kind
-            story = write_example(kind, folder)
-            if options.keep:
-                keep_example(folder, Path(options.keep).expanduser() / kind)
             if not options.json:
-                print(f"\n{story}\n$ earmark eval {kind}/generated --ref {kind}/reference\n")
+                print(f"{stories[kind]}\n$ earmark eval {kind}/generated --ref {kind}/reference\n")
             _deliver(earmark.evaluate(folder / "generated", ref=folder / "reference", fresh=True), options)
+        else:
+            print(examples.STORY)
+            options.out = examples.report_folder()
+            _deliver(examples.compare_checkpoints(Path(scratch) / examples.STORY_KIND), options)
     return 0
 
 
@@ -199,7 +199,7 @@ def _keywords(options: Namespace) -> dict[str, Any]:
     return {
         name: value
         for name, value in vars(options).items()
-        if name not in ("command", "json", "out", "sound_mb", "evidence")
+        if name not in ("command", "all", "json", "out", "sound_mb", "evidence")
     }
 
 
@@ -221,10 +221,13 @@ def _deliver(result: "Document[Any]", options: Namespace) -> None:
         else:
             from earmark.output import terminal
 
-            terminal.show(result)
+            terminal.show(result._printed(options.all))
     finally:
         if options.out:
             result.save(options.out, sound_mb=options.sound_mb)
+    if options.out:
+        page = printable(str(Path(options.out).expanduser() / "report.html"))
+        print(f"Saved the report: {page}", file=sys.stderr if options.json else sys.stdout)
 
 
 def _print_json(document: Mapping[str, object]) -> None:

@@ -104,8 +104,10 @@ def build_parser() -> ArgumentParser:
     weights.add_argument("--from", dest="local", metavar="FILE", help="fetch from a copy of the download")
     weights.add_argument("--json", action="store_true", help="print the list as JSON")
 
-    demo = add("demo", commands.demo, "run the main job on built-in music, offline")
-    demo.add_argument("kind", nargs="?", choices=KINDS, help="default: each in turn; MIDI for --json and --out")
+    demo = add("demo", commands.demo, "compare two checkpoints on built-in music, offline")
+    demo.add_argument(
+        "kind", nargs="?", choices=KINDS, help="score this kind's example instead (MIDI for --json and --out)"
+    )
     demo.add_argument("--keep", metavar="DIR", help="write the demo's files here, to try other commands on")
     _add_output(demo)
 
@@ -134,7 +136,9 @@ def _add_details(parser: ArgumentParser) -> None:
 
 
 def _add_output(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
+    printed = parser.add_mutually_exclusive_group()
+    printed.add_argument("--all", action="store_true", help="print every table, not only the first screen")
+    printed.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
     parser.add_argument(
         "--out", metavar="DIR", help="save report.html, report.json, items.csv, tables and figures here"
     )

@@ -61,6 +61,14 @@ class Fitting(NamedTuple):
     fit: Callable[[Mapping[str, Sequence[Member]]], Fitted] = lambda groups: {}
 
 
+class Floor(NamedTuple):
+    """What human work keeps above on a metric. An item below it is `state`, which `meaning` explains."""
+
+    value: float
+    state: str
+    meaning: str
+
+
 def columns_of(mapping: Mapping[Any, Any]) -> set[Any]:
     """The keys that hold arrays. An id may have a column's name too, but then what it names is a path or an item."""
     return {key for key, value in mapping.items() if hasattr(value, "__array__") or isinstance(value, list)}
@@ -97,6 +105,7 @@ class Kind:
     primary: tuple[str, ...] = ()  # At most six metrics, which are read first and tested as a family of their own.
     primary_controls: tuple[str, ...] = ()  # Where their controls are given, they displace the last of `primary`.
     aspects: Mapping[str, tuple[str, ...]] = {}  # What a listener attends to, and the metrics or families that do.
+    floors: Mapping[str, Floor] = {}  # By metric. Many items below one make a finding.
     length_unit = "s"
     embedding: str | None = None  # The default one.
     sample_embedding: str | None = None  # What tells samples apart, in a kind that has no default.

@@ -23,6 +23,14 @@ def describe_changes(comparison: ComparisonJson) -> list[str]:
     return [*_alarms(comparison, True), *findings, *_alarms(comparison, False), *_limits(comparison)]
 
 
+def leading_changes(comparison: ComparisonJson, most: int) -> list[str]:
+    """The changes, with the first `most` chosen so that alarms do not crowd out every verdict."""
+    changes, warned = comparison["changes"], set(cautions(comparison))
+    verdicts = [line for line in changes if line not in warned][: most // 2]
+    chosen = list(dict.fromkeys([*verdicts, *changes]))[:most]
+    return sorted(changes, key=lambda line: line not in chosen)
+
+
 def cautions(comparison: ComparisonJson) -> list[str]:
     """What a reader of the table must know before trusting it."""
     return [*_alarms(comparison, True), *_alarms(comparison, False), *_limits(comparison)]
@@ -34,9 +42,9 @@ def _alarms(comparison: ComparisonJson, grave: bool) -> Iterator[str]:
     systems = defaultdict(list)
     for alarm, system in sorted(found, key=lambda pair: -pair[0].weight):
         if grave == (alarm.weight > 0):
-            systems[alarm].append(system)
-    for alarm in sorted(systems, key=lambda alarm: len(systems[alarm]) == len(comparison["systems"])):
-        yield f"In {' and '.join(systems[alarm])}, {alarm.lead}. {alarm.detail}"
+            systems[f"{alarm.lead}. {alarm.detail}"].append(system)
+    for text in sorted(systems, key=lambda text: len(systems[text]) == len(comparison["systems"])):
+        yield f"In {' and '.join(systems[text])}, {text}"
     for system, report in comparison["systems"].items():
         if grave and "failures" not in report and (failed := comparison["failures"][system]):  # As 0.1.0 stored them.
             yield f"{system} failed on {counted(failed, 'file')}, unreadable or missing."

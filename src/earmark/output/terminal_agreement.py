@@ -1,36 +1,80 @@
-"""An agreement as a terminal table."""
+"""An agreement in the terminal: its first screen, or every table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
+from rich.table import Table
 
 from earmark.analysis.documents import AgreementJson
 from earmark.core.evidence import LEVELS
+from earmark.core.svg import shortened
 from earmark.output import listeners, paper
-from earmark.output.terminal import plain, problems, section, table
+from earmark.output.terminal import label, plain, problems, section, table
+from earmark.output.terminal_screen import Screen
+from earmark.output.wording import counted, legend
 
 _METRICS_SHOWN = 10
-_QUESTIONS_SHOWN = 5
-_REASONS_SHOWN = 2
 
 
-def agreement(result: AgreementJson) -> RenderableType:
+def first_screen(result: AgreementJson) -> RenderableType:
+    names = list(listeners.rows(result))
+    leading, others = names[:_METRICS_SHOWN], len(names) - _METRICS_SHOWN
+    more = [counted(others, "metric")] * (others > 0) + ["the other questions"] * (len(result["questions"]) > 1)
+    return Screen(
+        _title(result),
+        [*(("plain", line) for line in _leaders(result)), *(("odd", note) for note in result["notes"])],
+        len(leading),
+        lambda rows: _leading(result, leading[:rows]),
+        [": ".join(row) for row in listeners.undefined(result)[:2]] if not names else [],
+        result["problems"],
+        f"Spearman's rho with 95% intervals; positive agrees. {legend(result['metrics'][name] for name in leading)}",
+        result["signature"],
+        [*more, "sample sizes"],
+    )
+
+
+def everything(result: AgreementJson) -> RenderableType:
     heading, rows, notes, cautions = paper.of_agreement(result)
     grid, (ceiling, *metrics) = table(heading[:1], heading[1:]), rows.values()
     grid.add_row(*map(plain, ceiling), style="green")
-    for row in metrics[:_METRICS_SHOWN]:
+    for row in metrics:
         grid.add_row(*map(plain, row))
-    hidden = len(metrics) - _METRICS_SHOWN
     return Group(
-        plain(f"{result['study']}: {listeners.headline(result)}", "bold"),
+        plain(_title(result), "bold"),
+        *map(plain, _leaders(result)),
         *(plain(caution, "yellow") for caution in cautions),
         grid,
-        *[plain(f"and {hidden:,} more, which --json and --out list")] * (hidden > 0),
-        *section("The best metric for each other question", list(_other_questions(result)), _QUESTIONS_SHOWN),
-        *section("Undefined values", [": ".join(row) for row in listeners.undefined(result)], _REASONS_SHOWN),
+        *section("The best metric for each other question", list(_other_questions(result))),
+        *section("Undefined values", [": ".join(row) for row in listeners.undefined(result)]),
         *problems(result["problems"]),
         *(plain(note, "dim") for note in notes),
     )
+
+
+def _title(result: AgreementJson) -> str:
+    return f"{result['study']}: {listeners.headline(result)}"
+
+
+def _leaders(result: AgreementJson) -> Iterator[str]:
+    for level in LEVELS:
+        for best in listeners.ranked(result, level)[:1]:
+            rho = listeners.estimate(best["rho"], best["ci"])
+            doubt = " That may be chance." if not best["ci"] or best["ci"][0] <= 0 <= best["ci"][1] else ""
+            yield f"By {level}, {best['metric']} follows the listeners best on {best['question']}, at {rho}.{doubt}"
+
+
+def _leading(result: AgreementJson, names: Sequence[str]) -> Table:
+    rows, has_choices = listeners.rows(result), bool(result["choices"])
+    heading = [f"{shortened(result['leading'][level], 9)} by {level}" for level in LEVELS]
+    grid = table(["metric"], heading + ["choices right"] * has_choices)
+    ceilings = (listeners.estimate(listeners.ceiling(result, level)) for level in LEVELS)
+    grid.add_row("listeners' ceiling", *ceilings, style="green")
+    for name in names:
+        by_item, by_system, choices = rows[name]
+        cells = [listeners.estimate(own["rho"], own["ci"]) for own in (by_item, by_system)]
+        cells += [listeners.estimate(choices["share"])] if choices else []
+        grid.add_row(label(name, result["metrics"][name], 18 if has_choices else 28), *map(plain, cells))
+    return grid
 
 
 def _other_questions(result: AgreementJson) -> Iterator[str]:

@@ -1,15 +1,20 @@
-"""An audit as terminal tables."""
+"""An audit in the terminal: its first screen, or every table."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
+from rich.table import Table
 from rich.text import Text
 
-from earmark.analysis.documents import AuditJson
+from earmark.analysis.documents import AuditJson, Cell
+from earmark.core.svg import shortened
+from earmark.output.html.findings import audit_highlights
 from earmark.output.terminal import by_family, indented, plain, problems, section, table
-from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, span
+from earmark.output.terminal_screen import Screen
+from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, some, span
 
+_GRAVEST_FIRST = ("contradicted", "inconclusive", "supported")
 _STYLES = {
     "supported": "green",
     "detects": "green",
@@ -19,7 +24,35 @@ _STYLES = {
 }
 
 
-def audit(result: AuditJson) -> RenderableType:
+def first_screen(result: AuditJson) -> RenderableType:
+    tests = sorted(result["tests"], key=lambda test: _GRAVEST_FIRST.index(test["verdict"] or "inconclusive"))
+    found = [(finding.tone, str(finding)) for finding in audit_highlights(result) if finding.tone != "plain"]
+    for verdict, tone in (("contradicted", "bad"), ("inconclusive", "odd")):
+        if pairs := [f"{test['metric']} under {test['corruption']}" for test in tests if test["verdict"] == verdict]:
+            found.append((tone, f"{counted(len(pairs), 'declared test')} {verdict}: {some(pairs, 3)}."))
+    return Screen(
+        audit_headline(result),
+        sorted(found, key=lambda finding: ("bad", "odd", "good").index(finding[0])),
+        len(tests),
+        lambda rows: _verdicts(tests[:rows], result["level"]),
+        [],
+        result["problems"],
+        "dose rho is the rank correlation of a metric with a fault's dose",
+        result["signature"],
+        ["every metric under every fault", "the controls", "what was left out"],
+    )
+
+
+def _verdicts(tests: Sequence[Cell], level: float) -> Table:
+    grid = table(["fault", "metric", "verdict"], ["dose rho", f"{level:.2%} interval"])
+    for test in tests:
+        verdict = test["verdict"] or "inconclusive"
+        names = plain(shortened(test["corruption"], 15)), plain(shortened(test["metric"], 21))
+        grid.add_row(*names, plain(verdict, _STYLES[verdict]), number(test["dose_rho"]), span(test["dose_ci"]))
+    return grid
+
+
+def everything(result: AuditJson) -> RenderableType:
     parts = (*_tests(result), *_matrix(result), *_controls(result), *_left_out(result), *problems(result["problems"]))
     return Group(plain(audit_headline(result), "bold"), *parts, Text(), plain(result["signature"], "dim"))
 

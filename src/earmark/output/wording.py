@@ -14,12 +14,14 @@ EFFECT_MARKS = {"detects": "✓", "rewards": "✗", "blind": "·", "unclear": "?
 
 
 def number(value: float | None) -> str:
-    """About four significant digits, without an exponent at everyday sizes."""
+    """About four significant digits, without an exponent at everyday sizes. A whole number has no decimals."""
     if value is None:
         return NOTHING
     size = abs(value)
     if 1e-12 < size < 0.0005 or size >= 1e9:
         return f"{value:.1e}"
+    if abs(value - round(value, 0)) <= 1e-12 * max(size, 1):
+        return f"{value:z.0f}"
     return f"{value:z.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
 
 

@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from earmark.analysis.documents import AgreementJson, AuditJson, ItemJson, ReportJson
+from earmark.analysis.documents import AgreementJson, AuditJson, ReportJson, against_chance
+from earmark.core.kind import LENGTH
 from earmark.output import listeners
-from earmark.output.alarms import alarms
+from earmark.output.alarms import alarms, copied
 from earmark.output.caveats import item_notes, undefined_values
-from earmark.output.html.columns import Run
+from earmark.output.html.columns import Column, Run
 from earmark.output.html.profile import stands_out
 from earmark.output.violations import broken_rules
-from earmark.output.wording import copy_count, counted, first_sentence, number, span
+from earmark.output.wording import copy_count, counted, first_sentence, number, some, span
 
 _METRICS_SHOWN = 3
+_ITEMS_LINKED = 5
 
 
 class Finding(NamedTuple):
@@ -20,6 +22,9 @@ class Finding(NamedTuple):
     lead: str
     detail: str
     items: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        return f"{self.lead}. {self.detail}".strip()
 
 
 class Section(NamedTuple):
@@ -29,36 +34,20 @@ class Section(NamedTuple):
 
 
 def highlights(run: Run) -> Iterator[Finding]:
+    """A report's findings for the page and the terminal, the gravest first. The JSON's are those that lead."""
     report, columns = run.report, list(run.columns.values())
-    alarming = [Finding("bad", alarm.lead[0].upper() + alarm.lead[1:], alarm.detail) for alarm in alarms(report)]
-    yield from alarming
-    striking = sorted(filter(stands_out, columns), key=lambda c: (-round(stands_out(c), 2), -c.oddness.mean()))
-    # Metrics of one family tend to move together, so each family speaks once before any speaks twice.
-    turns = [sum(c.declared["family"] == d.declared["family"] for d in striking[:at]) for at, c in enumerate(striking)]
-    striking = [striking[at] for at in sorted(range(len(striking)), key=turns.__getitem__)]
-    for column in striking[:_METRICS_SHOWN]:
-        assert column.shares
-        side = "below" if column.shares[0] > column.shares[2] else "above"
-        limits = f" The range is {span(column.human)}." if column.human else ""
-        yield Finding(
-            "odd",
-            f"{column.name} is {side} the human range in {stands_out(column):.0%} of items",
-            f"{first_sentence(column.declared['definition'])}.{limits}",
-            [run.items[column.distance.argmin() if side == "below" else column.distance.argmax()]["id"]],
-        )
+    alarming, striking = alarms(report), striking_columns(run)
+    for alarm in alarming:
+        yield Finding("bad", alarm.lead[0].upper() + alarm.lead[1:], alarm.detail, alarm.items[:_ITEMS_LINKED])
+    if columns and not alarming:
+        yield _headline(run, is_usual=not striking)
+    yield from (_outside_range(run, column) for column in striking[:_METRICS_SHOWN])
     if more := [column.name for column in striking[_METRICS_SHOWN:]]:
-        names = ", ".join(more[:6]) + (f" and {len(more) - 6} more" if len(more) > 6 else "")
-        yield Finding("odd", f"{counted(len(more), 'more metric')} often outside the range", f"{names}.")
-    if not any(column.shares for column in columns):
-        for column in [c for c in columns if c.declared["direction"] in ("higher", "lower")][:_METRICS_SHOWN]:
-            lead = f"{column.name} averages {number(column.summary['mean'])} {column.declared['unit']}".strip()
-            chance = f" Chance is {number(column.summary['chance'])}." if "chance" in column.summary else ""
-            yield Finding("plain", lead, f"{first_sentence(column.declared['definition'])}.{chance}")
-        if any(column.declared["role"] == "descriptive" and column.declared["scope"] == "item" for column in columns):
-            yield Finding("plain", "No human range to read these against", "`--ref` or `--calibration` adds one.")
-    elif not striking and not alarming:
-        lead = "No metric clearly leaves the human range"
-        yield Finding("good", lead, "A tenth of human work lies on each side of it, too.")
+        yield Finding("odd", f"{counted(len(more), 'more metric')} often outside the range", f"{some(more, 6)}.")
+    descriptive = any(column.declared["role"] == "descriptive" for column in columns)
+    if descriptive and not any(column.shares for column in columns):
+        advice = "`--calibration`, or a folder as `--ref`, adds one."
+        yield Finding("plain", "No human range to read these against", advice)
     if len(run.items) > 3 and (odd := run.unusual(1)[0]).reasons:
         values = ", ".join(f"{column.name} {number(value)}" for column, value, _ in odd.reasons)
         yield Finding("plain", f"The most unusual item is {odd.item['id']}", f"It has {values}.", [odd.item["id"]])
@@ -67,9 +56,49 @@ def highlights(run: Run) -> Iterator[Finding]:
         yield Finding("bad", counted(len(report["problems"]), "problem"), f"{first['path']}: {first['message']}")
 
 
-def copied(report: ReportJson) -> list[ItemJson]:
-    flagged = [item for item in report["items"] if "copy" in item and item["copy"]["flagged"]]
-    return sorted(flagged, key=lambda item: -item["copy"]["score"])
+def striking_columns(run: Run) -> list[Column]:
+    """The metrics that clearly leave the human range, unless for the better. Those of length come last."""
+    found = [column for column in run.columns.values() if stands_out(column) and not _is_better(column)]
+    found.sort(key=lambda column: (-round(stands_out(column), 2), -column.oddness.mean()))
+    # Metrics of one family tend to move together, so each family speaks once before any speaks twice.
+    families = [column.declared["family"] for column in found]
+    turns = [(family == LENGTH, families[:at].count(family)) for at, family in enumerate(families)]
+    return [found[at] for at in sorted(range(len(found)), key=turns.__getitem__)]
+
+
+def _is_below(column: Column) -> bool:
+    return bool(column.shares and column.shares[0] > column.shares[2])
+
+
+def _is_better(column: Column) -> bool:
+    """A metric that some fault improves is not to be trusted above the range."""
+    better = "lower" if _is_below(column) else "higher"
+    return column.declared["direction"] == better and not column.declared.get("gamed_by")
+
+
+def _outside_range(run: Run, column: Column) -> Finding:
+    side, outward = ("below", -column.distance) if _is_below(column) else ("above", column.distance)
+    limits = f" The range is {span(column.human)}." if column.human else ""
+    furthest = (-outward).argsort(kind="stable")[:_ITEMS_LINKED]
+    return Finding(
+        "odd",
+        f"{column.name} is {side} the human range in {stands_out(column):.0%} of items",
+        f"{first_sentence(column.declared['definition'])}.{limits}",
+        [run.items[at]["id"] for at in furthest if outward[at] > 0],
+    )
+
+
+def _headline(run: Run, is_usual: bool) -> Finding:
+    """What can be said for a run that raises no alarm. It claims only what was measured."""
+    said = []
+    if beaten := [name for name, is_reached in against_chance(run.report).items() if not is_reached]:
+        said.append(f"The items beat chance on {some(beaten)}.")
+    if is_usual and any(column.shares for column in run.columns.values()):
+        said.append("No metric clearly leaves the human range for the worse.")
+    tone = "good" if is_usual and said else "plain"
+    if "failures" not in run.report:  # 0.1.0 did not look for them.
+        return Finding(tone, "The metrics raise no alarm", " ".join(said))
+    return Finding(tone, "No item fails outright", " ".join(said))
 
 
 def copying(report: ReportJson) -> Section:

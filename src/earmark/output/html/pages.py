@@ -17,6 +17,7 @@ from earmark.core.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet
 from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output import listeners, wording
+from earmark.output.alarms import copied
 from earmark.output.caveats import shown
 from earmark.output.html import findings, plots
 from earmark.output.html.columns import Run, Unusual, by_family, human_range
@@ -157,7 +158,7 @@ def of_agreement(agreement: AgreementJson, stage: Stage | None = None) -> Page:
 def _library(stage: Stage | None, runs: Mapping[str, Run], table: Table) -> Library:
     """Flagged copies come first, since a listener must judge them."""
     systems = {name: {item["id"]: item for item in run.items} for name, run in runs.items()}
-    copies = [item for run in runs.values() for item in findings.copied(run.report)]
+    copies = [item for run in runs.values() for item in copied(run.report)]
     wanted = [*table.items[:_FIRST_HEARD], *copies[: len(table.items)], *table.items]
     return Library(stage, systems, list(dict.fromkeys(item["id"] for item in wanted)))
 
