@@ -74,7 +74,7 @@ def test_a_copy_is_reported_with_its_source():
     train = {f"t{seed}": compose(seed) for seed in range(30)}
     report = earmark.evaluate({"copy": compose(7), "new": compose(99)}, train=train, only="pce")
     assert [item["copy"]["flagged"] for item in report.items] == [True, False]
-    assert "copy: 100% is in t7" in repr(report)
+    assert "copy: 100% is in t7" in report.to_text(all=True)
 
 
 @needs_data

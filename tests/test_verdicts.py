@@ -211,7 +211,7 @@ def test_early_and_late_do_not_cancel():
     report = earmark.evaluate(system, ref=CHARTS, only="phase_offset_ms")
     entry = report.summary["phase_offset_ms"]
     assert (entry["mean"], entry["size"]["mean"], entry["sides"]) == (0, 30, {"early": 0.5, "late": 0.5})
-    assert report.findings[0].startswith("50% of the items are early and 50% are late")
+    assert report.findings[0].startswith("6 of 12 items are early by about 30 ms, and 6 late by about 30 ms")
     assert "| 30.00 " in report.to_markdown()
 
 

@@ -59,8 +59,9 @@ class Charts(Kind):
             "holds and rolls": ("hold_rate",),
         }
     )
+    # A chart in an unusual subdivision is off `on_grid`'s grid too, but its notes keep to the finer anchors.
     floors = MappingProxyType(
-        {"on_grid": Floor(0.65, "unsteady in timing", "Notes jitter off the grid, and no one shift mends that")}
+        {"on_grid": Floor(0.65, "unsteady in timing", "Notes jitter off the beat", unless={"clean_rate": 0.9})}
     )
     embedding = "profile"
     calibration = Path(__file__).with_name("opentaiko.json")

@@ -62,11 +62,15 @@ class Fitting(NamedTuple):
 
 
 class Floor(NamedTuple):
-    """What human work keeps above on a metric. An item below it is `state`, which `meaning` explains."""
+    """What human work keeps above on a metric. An item below it is `state`, which `meaning` explains.
+
+    unless: other metrics, each with the value from which it clears the item.
+    """
 
     value: float
     state: str
     meaning: str
+    unless: Mapping[str, float] = {}
 
 
 def columns_of(mapping: Mapping[Any, Any]) -> set[Any]:

@@ -32,16 +32,16 @@ class Alarm(NamedTuple):
 
 def alarms(report: ReportJson) -> list[Alarm]:
     """The gravest first."""
-    found = list(_failures(report))
+    found, below = list(_failures(report)), list(_below_floors(report))
     # Items that fail outright also score at chance and are short, which would say nothing new.
     if sum(alarm.weight for alarm in found) <= _MOSTLY or all(
         f["cause"] == "missing" for f in report.get("failures", [])
     ):
-        found += [*_chance(report), *_length(report), *_below_floors(report)]
+        found += [*_chance(report), *_length(report), *below]
     if lost := report.get("unreadable_references"):
         lead = f"{counted(lost, 'file')} of the reference cannot be read"
         found.append(Alarm(lost / max(len(report["items"]), lost), lead, "The problems say why."))
-    found += [*_failed_checks(report), *_off_zero(report), *_copies(report)]
+    found += [*_failed_checks(report), *_off_zero(report, is_noisy=bool(below)), *_copies(report)]
     return sorted(found, key=lambda alarm: -alarm.weight)
 
 
@@ -109,10 +109,13 @@ def _how_many(count: int, report: ReportJson) -> str:
     return f"{count:,} of {counted(len(report['items']), 'item')} {'is' if count == 1 else 'are'}"
 
 
-def _off_zero(report: ReportJson) -> Iterator[Alarm]:
+def _off_zero(report: ReportJson, is_noisy: bool) -> Iterator[Alarm]:
+    """is_noisy: whether the items are already known to be unsteady, which scatters them to both sides."""
     for name, entry in report["summary"].items():
         shares = entry.get("sides", {})
         if (often := sum(share for share in shares.values() if share >= _OFTEN / 2)) < _OFTEN:
+            continue
+        if is_noisy and min(shares.values()) >= _OFTEN / 2:
             continue
         ascending, unit = _ascending(report, name), report["metrics"][name]["unit"]
         phrases: list[str] = []
@@ -132,10 +135,11 @@ def _off_zero(report: ReportJson) -> Iterator[Alarm]:
 def _below_floors(report: ReportJson) -> Iterator[Alarm]:
     for name, floor in described(report["kind"]).floors.items():
         values = _ascending(report, name)
-        below = [(value, item) for value, item in values if value < floor.value]
+        cleared = {item for other, least in floor.unless.items() for v, item in _ascending(report, other) if v >= least}
+        below = [(value, item) for value, item in values if value < floor.value and item not in cleared]
         if below and len(below) >= _OFTEN * len(values):
             typical = number(median(value for value, _ in below))
-            detail = f"{floor.meaning}: {name} is about {typical}, and human work keeps above {floor.value:g}."
+            detail = f"{floor.meaning}: {name} is about {typical}, where human work is over {floor.value:g}."
             weight = _MOSTLY * 0.97 * len(below) / len(report["items"])
             lead = f"{_how_many(len(below), report)} {floor.state}"
             yield Alarm(weight, lead, detail, tuple(item for _, item in below))

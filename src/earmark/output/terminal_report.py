@@ -93,7 +93,7 @@ def _leading(report: ReportJson, names: Sequence[str]) -> Table:
     # What would not fit in one line a row is left to the full table.
     used = [column for column in zip(*columns, strict=True) if any(column[1:])]
     labels = [label(name, report["metrics"][name]) for name in names]
-    room = WIDTH - max(len(text) for text in (*labels, "metric"))
+    room = WIDTH - max(len("metric"), *map(len, labels))
     for spare in ("in range", "unit", "n", "chance"):
         if sum(2 + max(map(len, column)) for column in used) > room:
             used = [column for column in used if column[0] != spare]

@@ -1,5 +1,6 @@
 """What a page says in words: what stands out, and what is missing."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ def highlights(run: Run) -> Iterator[Finding]:
     for alarm in alarming:
         yield Finding("bad", alarm.lead[0].upper() + alarm.lead[1:], alarm.detail, alarm.items[:_ITEMS_LINKED])
     if columns and not alarming:
-        yield _headline(run, is_usual=not striking)
+        yield _headline(run, len(striking))
     yield from (_outside_range(run, column) for column in striking[:_METRICS_SHOWN])
     if more := [column.name for column in striking[_METRICS_SHOWN:]]:
         yield Finding("odd", f"{counted(len(more), 'more metric')} often outside the range", f"{some(more, 6)}.")
@@ -58,12 +59,19 @@ def highlights(run: Run) -> Iterator[Finding]:
 
 def striking_columns(run: Run) -> list[Column]:
     """The metrics that clearly leave the human range, unless for the better. Those of length come last."""
-    found = [column for column in run.columns.values() if stands_out(column) and not _is_better(column)]
+    found = [column for column in run.columns.values() if _is_mostly_outside(column) and not _is_better(column)]
     found.sort(key=lambda column: (-round(stands_out(column), 2), -column.oddness.mean()))
     # Metrics of one family tend to move together, so each family speaks once before any speaks twice.
     families = [column.declared["family"] for column in found]
     turns = [(family == LENGTH, families[:at].count(family)) for at, family in enumerate(families)]
     return [found[at] for at in sorted(range(len(found)), key=turns.__getitem__)]
+
+
+def _is_mostly_outside(column: Column) -> bool:
+    """Dozens of metrics are looked at, and a range from a small reference is itself uncertain."""
+    reference = None if "human" in column.summary else column.summary.get("reference")
+    noise = math.sqrt(1 / column.summary["n"] + (1 / reference["n"] if reference else 0))
+    return stands_out(column) >= max(0.5, 0.1 + 1.2 * noise)
 
 
 def _is_below(column: Column) -> bool:
@@ -88,17 +96,17 @@ def _outside_range(run: Run, column: Column) -> Finding:
     )
 
 
-def _headline(run: Run, is_usual: bool) -> Finding:
+def _headline(run: Run, outside: int) -> Finding:
     """What can be said for a run that raises no alarm. It claims only what was measured."""
     said = []
     if beaten := [name for name, is_reached in against_chance(run.report).items() if not is_reached]:
         said.append(f"The items beat chance on {some(beaten)}.")
-    if is_usual and any(column.shares for column in run.columns.values()):
+    if not outside and any(column.shares for column in run.columns.values()):
         said.append("No metric clearly leaves the human range for the worse.")
-    tone = "good" if is_usual and said else "plain"
-    if "failures" not in run.report:  # 0.1.0 did not look for them.
-        return Finding(tone, "The metrics raise no alarm", " ".join(said))
-    return Finding(tone, "No item fails outright", " ".join(said))
+    lead = "No item fails outright" if "failures" in run.report else "The metrics raise no alarm"  # 0.1.0 stored none.
+    if outside:
+        lead += f", but many are outside the human range on {counted(outside, 'metric')}"
+    return Finding("good" if said and not outside else "plain", lead, " ".join(said))
 
 
 def copying(report: ReportJson) -> Section:

@@ -1,0 +1,119 @@
+"""The first screen of each result, its findings, and the demo."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rich.cells import cell_len
+
+import earmark
+from earmark.chart.demo import compose
+from earmark.cli.main import main
+from earmark.output.alarms import alarms
+from earmark.output.html.columns import Run
+from earmark.output.html.findings import highlights
+from earmark.output.wording import number
+
+HUMAN = {f"s{seed}": compose(seed, ("normal", "oni")[seed % 2]) for seed in range(8)}
+
+
+def moved(late, scatter=0.0):
+    random = np.random.default_rng(0)
+    return {
+        name: chart.with_hits(np.sort(chart.times + random.normal(late, scatter, len(chart.times))), chart.types)
+        for name, chart in HUMAN.items()
+    }
+
+
+def assert_fits(text, height=30):
+    assert len(text.splitlines()) <= height, text
+    assert max(map(cell_len, text.splitlines())) <= 80, text
+
+
+@pytest.mark.parametrize(
+    ("late", "scatter", "words"),
+    [
+        (0.02, 0, "8 of 8 items are late by about 20 ms"),
+        (-0.03, 0, "8 of 8 items are early by about 30 ms"),
+        (0, 0.01, "8 of 8 items are unsteady in timing"),
+        (0, 0.025, "8 of 8 items are unsteady in timing"),
+    ],
+)
+def test_a_timing_fault_leads_the_terminal_the_json_and_the_page(late, scatter, words):
+    report = earmark.evaluate(moved(late, scatter), ref=HUMAN, only="timing,stars_error")
+    assert len(report.findings) <= 2
+    assert report.findings[0].startswith(words)
+    assert repr(report).splitlines()[1].startswith(words)
+    first = next(highlights(Run(report._result)))
+    assert str(first) == report.findings[0]
+    assert first.items
+    assert set(alarms(report._result)[0].items) == {item["id"] for item in report.items}
+
+
+def test_a_good_run_has_a_headline_and_no_alarm():
+    report = earmark.evaluate(HUMAN, ref=HUMAN, only="timing")
+    assert report.findings == []
+    assert repr(report).splitlines()[1].startswith("No item fails outright. The items beat chance on on_grid.")
+
+
+def test_a_silent_clip_is_called_silent():
+    report = earmark.evaluate({"hush": (np.zeros(32000), 16000)}, only="level")
+    assert repr(report).splitlines()[1].startswith("1 of 1 item is silent")
+    assert alarms(report._result)[0].items == ("hush",)
+
+
+@pytest.mark.parametrize("command", ["eval", "compare", "sweep"])
+def test_a_troubled_run_with_long_names_fits(command, example, tmp_path, capsys):
+    source = example("chart")
+    folders = [tmp_path / f"{'a_long_name_' * 6}{step}" for step in range(100, 800, 100)]
+    for folder in folders[: 1 if command == "eval" else None]:
+        folder.mkdir()
+        for file in sorted((source / "generated").iterdir())[:4]:
+            shutil.copy(file, folder)
+        (folder / f"{'曲' * 60}_end.json").write_text('{"hits": [')
+    systems = [str(folder) for folder in folders if folder.exists()]
+    reference = str(source / "reference")
+    assert main([command, *systems, "--ref", reference, "--train", reference]) == 1
+    screen = capsys.readouterr().out
+    assert_fits(screen, 29)
+    assert "problems, the first" in screen
+    assert screen.splitlines()[-1].startswith("--all adds")
+
+
+def test_rows_are_the_primary_or_the_named_metrics_that_have_a_value(example):
+    folder = example("chart")
+    report = earmark.evaluate(folder / "generated", ref=folder / "reference")
+    assert_fits(repr(report))
+    assert ("\non_grid ↑" in repr(report), "clean_rate" in repr(report)) == (True, False)
+    assert ("clean_rate" in report.to_text(all=True), "energy_response* ↑" in report.to_text(all=True)) == (True, False)
+    named = repr(earmark.evaluate(folder / "generated", ref=folder / "reference", only="clean_rate,energy_response"))
+    assert "\nclean_rate ↑" in named
+    assert "No value for energy_response: no song" in named
+    many = earmark.evaluate(folder / "generated", ref=folder / "reference", only="timing,sequence,difficulty,form")
+    assert_fits(repr(many))
+
+
+def test_all_has_no_effect_with_json(example):
+    with pytest.raises(SystemExit, match="2"):
+        main(["eval", str(example("chart") / "generated"), "--all", "--json"])
+
+
+def test_whole_numbers_have_no_decimals():
+    assert [number(value) for value in (19.0, 19.5, 0.0, -3.0, 0.9999)] == ["19", "19.50", "0", "-3", "1.000"]
+
+
+def test_the_demo_ends_with_a_report_and_spares_a_changed_one(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def page():
+        assert main(["demo"]) == 0
+        story, _, path = capsys.readouterr().out.rpartition("Saved the report: ")
+        assert_fits(story, 35)
+        assert "step_5000 is better than step_1000" in story
+        return Path(path.strip())
+
+    first = page()
+    first.write_text("mine")
+    assert "step_5000" in page().read_text("utf-8")
+    assert first.read_text() == "mine"
