@@ -212,7 +212,7 @@ def test_early_and_late_do_not_cancel():
     entry = report.summary["phase_offset_ms"]
     assert (entry["mean"], entry["size"]["mean"], entry["sides"]) == (0, 30, {"early": 0.5, "late": 0.5})
     assert report.findings[0].startswith("6 of 12 items are early by about 30 ms, and 6 late by about 30 ms")
-    assert "| 30.00 " in report.to_markdown()
+    assert "| 30 " in report.to_markdown()
 
 
 def test_ten_songs_tell_human_timing_from_noise_among_all_metrics():

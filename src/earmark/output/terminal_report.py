@@ -81,8 +81,8 @@ def _remarks(report: ReportJson) -> Iterator[str]:
     if check := report["copying"]:
         yield f"Copy check: {check.get('reason') or copy_count(check)}."
     if rules := broken_rules(report):
-        others = f", and {counted(len(rules) - 1, 'more rule')}" * (len(rules) > 1)
-        yield f"Violations: {rules[0][0]}{others}."
+        opening = "Violations" if len(rules) == 1 else f"{len(rules)} rules broken"
+        yield f"{opening}: {rules[0][0]}: {rules[0][1].partition('; ')[0]}"
     if advice := report.get("advice"):
         yield f"Note: {advice}"
 

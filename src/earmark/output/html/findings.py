@@ -69,8 +69,9 @@ def striking_columns(run: Run) -> list[Column]:
 
 def _is_mostly_outside(column: Column) -> bool:
     """Dozens of metrics are looked at, and a range from a small reference is itself uncertain."""
-    reference = None if "human" in column.summary else column.summary.get("reference")
-    noise = math.sqrt(1 / column.summary["n"] + (1 / reference["n"] if reference else 0))
+    reference = column.summary.get("reference")
+    behind_range = reference.get("n") if reference and "human" not in column.summary else None
+    noise = math.sqrt(1 / column.summary["n"] + 1 / (behind_range or math.inf))
     return stands_out(column) >= max(0.5, 0.1 + 1.2 * noise)
 
 
