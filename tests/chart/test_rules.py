@@ -167,7 +167,7 @@ def test_violations_are_shown_everywhere(tmp_path, capsys):
     main(["eval", str(tmp_path / "a.tja"), "--out", str(tmp_path / "out")])
     shown = capsys.readouterr().out
     assert "1 of 1 item is not playable" in shown
-    assert "hits too close (1 item): a:oni at 8.010 s (10.4 ms apart" in shown
+    assert "hits too close (1 item): a:oni at 8.010 s (10.4 ms apart" in " ".join(shown.split())
     assert "hits too close at 8.010 s</text>" in (tmp_path / "out" / "report.html").read_text()
     (row,) = csv.DictReader((tmp_path / "out" / "items.csv").read_text(encoding="utf-8-sig").splitlines())
     assert row["violations"] == "2"

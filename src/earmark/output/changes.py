@@ -24,10 +24,16 @@ def describe_changes(comparison: ComparisonJson) -> list[str]:
 
 
 def leading_changes(comparison: ComparisonJson, most: int) -> list[str]:
-    """The changes, with the first `most` chosen so that alarms do not crowd out every verdict."""
+    """The changes, with the first `most` chosen so that neither alarms nor unranked differences hide a verdict."""
     changes, warned = comparison["changes"], set(cautions(comparison))
-    verdicts = [line for line in changes if line not in warned][: most // 2]
-    chosen = list(dict.fromkeys([*verdicts, *changes]))[:most]
+
+    def saying(*verdicts: str) -> list[str]:
+        phrases = [f" {_PHRASES[verdict].format(comparison['baseline'])} " for verdict in verdicts]
+        return [line for line in changes if any(phrase in line for phrase in phrases)]
+
+    leading = saying("better", "worse")[: most - 2] or [line for line in changes if line not in warned][:1]
+    unranked = saying("nearer", "further", "higher", "lower")
+    chosen = list(dict.fromkeys([*leading, *sorted(changes, key=unranked.__contains__)]))[:most]
     return sorted(changes, key=lambda line: line not in chosen)
 
 

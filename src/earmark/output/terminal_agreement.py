@@ -7,7 +7,6 @@ from rich.table import Table
 
 from earmark.analysis.documents import AgreementJson
 from earmark.core.evidence import LEVELS
-from earmark.core.svg import shortened
 from earmark.output import listeners, paper
 from earmark.output.terminal import label, plain, problems, section, table
 from earmark.output.terminal_screen import Screen
@@ -27,7 +26,7 @@ def first_screen(result: AgreementJson) -> RenderableType:
         lambda rows: _leading(result, leading[:rows]),
         [": ".join(row) for row in listeners.undefined(result)[:2]] if not names else [],
         result["problems"],
-        f"Spearman's rho with 95% intervals; positive agrees. {legend(result['metrics'][name] for name in leading)}",
+        f"Spearman's rho with 95% intervals; positive agrees, or favours higher values. {legend(result['metrics'][name] for name in leading)}",
         result["signature"],
         [*more, "sample sizes"],
     )
@@ -59,13 +58,18 @@ def _leaders(result: AgreementJson) -> Iterator[str]:
     for level in LEVELS:
         for best in listeners.ranked(result, level)[:1]:
             rho = listeners.estimate(best["rho"], best["ci"])
-            doubt = " That may be chance." if not best["ci"] or best["ci"][0] <= 0 <= best["ci"][1] else ""
-            yield f"By {level}, {best['metric']} follows the listeners best on {best['question']}, at {rho}.{doubt}"
+            gloss = ""
+            if not best["ci"] or best["ci"][0] <= 0 <= best["ci"][1]:
+                gloss = " That may be chance."
+            elif best["ci"][1] < 0:
+                is_directed = result["metrics"][best["metric"]]["direction"]
+                gloss = " Even that goes against them." if is_directed else " They prefer lower values."
+            yield f"By {level}, {best['metric']} follows the listeners best on {best['question']}, at {rho}.{gloss}"
 
 
 def _leading(result: AgreementJson, names: Sequence[str]) -> Table:
     rows, has_choices = listeners.rows(result), bool(result["choices"])
-    heading = [f"{shortened(result['leading'][level], 9)} by {level}" for level in LEVELS]
+    heading = [f"by {level}" for level in LEVELS]
     grid = table(["metric"], heading + ["choices right"] * has_choices)
     ceilings = (listeners.estimate(listeners.ceiling(result, level)) for level in LEVELS)
     grid.add_row("listeners' ceiling", *ceilings, style="green")

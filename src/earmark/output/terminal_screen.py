@@ -60,7 +60,7 @@ class Screen(NamedTuple):
             parts += [Text(), self.table(rows)]
         if self.rows > rows:
             parts.append(plain(f"and {self.rows - rows:,} more"))
-        parts += [Text(), *(_fitted(note, min(lines, 2)) for note in self.notes)]
+        parts += [Text(), *(_fitted(note, min(lines, 3)) for note in self.notes)]
         if self.problems:
             first, count = self.problems[0], counted(len(self.problems), "problem")
             opening = count if len(self.problems) == 1 else f"{count}, the first"
