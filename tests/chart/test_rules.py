@@ -164,10 +164,10 @@ def test_a_planted_hit_is_found_at_its_time(seed):
 
 def test_violations_are_shown_everywhere(tmp_path, capsys):
     (tmp_path / "a.tja").write_text("BPM:180\n#START\n" + "1010,\n" * 6 + "11" + "0" * 126 + ",\n#END")
-    main(["eval", str(tmp_path / "a.tja"), "--out", str(tmp_path / "out")])
+    main(["eval", str(tmp_path / "a.tja"), "--all", "--out", str(tmp_path / "out")])
     shown = capsys.readouterr().out
     assert "1 of 1 item is not playable" in shown
-    assert "hits too close (1 item): a:oni at 8.010 s (10.4 ms apart" in " ".join(shown.split())
+    assert "hits too close (1 item): a:oni at 8.010 s (10.4 ms apart" in shown
     assert "hits too close at 8.010 s</text>" in (tmp_path / "out" / "report.html").read_text()
     (row,) = csv.DictReader((tmp_path / "out" / "items.csv").read_text(encoding="utf-8-sig").splitlines())
     assert row["violations"] == "2"

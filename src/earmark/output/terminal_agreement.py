@@ -26,7 +26,8 @@ def first_screen(result: AgreementJson) -> RenderableType:
         lambda rows: _leading(result, leading[:rows]),
         [": ".join(row) for row in listeners.undefined(result)[:2]] if not names else [],
         result["problems"],
-        f"Spearman's rho with 95% intervals; positive agrees, or favours higher values. {legend(result['metrics'][name] for name in leading)}",
+        "Spearman's rho with 95% intervals; positive agrees, or favours higher values. "
+        f"{legend(result['metrics'][name] for name in leading)}",
         result["signature"],
         [*more, "sample sizes"],
     )
