@@ -23,6 +23,20 @@ def describe_changes(comparison: ComparisonJson) -> list[str]:
     return [*_alarms(comparison, True), *findings, *_alarms(comparison, False), *_limits(comparison)]
 
 
+def leading_changes(comparison: ComparisonJson, most: int) -> list[str]:
+    """The changes, with the first `most` chosen so that neither alarms nor unranked differences hide a verdict."""
+    changes, warned = comparison["changes"], set(cautions(comparison))
+
+    def saying(*verdicts: str) -> list[str]:
+        phrases = [f" {_PHRASES[verdict].format(comparison['baseline'])} " for verdict in verdicts]
+        return [line for line in changes if any(phrase in line for phrase in phrases)]
+
+    leading = saying("better", "worse")[: most - 2] or [line for line in changes if line not in warned][:1]
+    unranked = saying("nearer", "further", "higher", "lower")
+    chosen = list(dict.fromkeys([*leading, *sorted(changes, key=unranked.__contains__)]))[:most]
+    return sorted(changes, key=lambda line: line not in chosen)
+
+
 def cautions(comparison: ComparisonJson) -> list[str]:
     """What a reader of the table must know before trusting it."""
     return [*_alarms(comparison, True), *_alarms(comparison, False), *_limits(comparison)]
@@ -34,9 +48,9 @@ def _alarms(comparison: ComparisonJson, grave: bool) -> Iterator[str]:
     systems = defaultdict(list)
     for alarm, system in sorted(found, key=lambda pair: -pair[0].weight):
         if grave == (alarm.weight > 0):
-            systems[alarm].append(system)
-    for alarm in sorted(systems, key=lambda alarm: len(systems[alarm]) == len(comparison["systems"])):
-        yield f"In {' and '.join(systems[alarm])}, {alarm.lead}. {alarm.detail}"
+            systems[f"{alarm.lead}. {alarm.detail}"].append(system)
+    for text in sorted(systems, key=lambda text: len(systems[text]) == len(comparison["systems"])):
+        yield f"In {' and '.join(systems[text])}, {text}"
     for system, report in comparison["systems"].items():
         if grave and "failures" not in report and (failed := comparison["failures"][system]):  # As 0.1.0 stored them.
             yield f"{system} failed on {counted(failed, 'file')}, unreadable or missing."
