@@ -33,6 +33,7 @@ def compare_systems(evaluation: Evaluation, systems: Mapping[str, System], may_p
         "schema": SCHEMA,
         "signature": plan.signature,
         "kind": plan.kind.name,
+        "names": evaluation.names(),
         "baseline": baseline,
         "changes": [],
         "tests": tests,

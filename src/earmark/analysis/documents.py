@@ -102,11 +102,20 @@ class LengthJson(TypedDict):
     unit: str
 
 
+class Names(TypedDict):
+    """The last name of each folder or file that was given, and the calibration's corpus. Empty for objects."""
+
+    generated: str
+    reference: str
+    calibration: str
+
+
 class Stored(TypedDict):
     schema: int
     signature: str
     kind: str
     metrics: dict[str, Description]
+    names: NotRequired[Names]
 
 
 class ReportJson(Stored):

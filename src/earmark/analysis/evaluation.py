@@ -12,7 +12,7 @@ from earmark.analysis import bands
 from earmark.analysis.chance import Chance, chances
 from earmark.analysis.contest import typical_length
 from earmark.analysis.copying import TrainingSet
-from earmark.analysis.documents import SCHEMA, FailureJson, ItemJson, ReportJson, Summary
+from earmark.analysis.documents import SCHEMA, FailureJson, ItemJson, Names, ReportJson, Summary
 from earmark.analysis.matching import matched
 from earmark.analysis.sets import SetValue, set_value
 from earmark.analysis.summary import summarise, with_ranges
@@ -39,6 +39,7 @@ _NOTICEABLE = 0.01
 class System(NamedTuple):
     scores: Scores
     chances: Mapping[str, Chance]
+    name: str = ""
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Evaluation:
     runner: Runner
     reference: Scores | None
     training: TrainingSet | None
+    reference_name: str = ""
     advice: str = ""
 
     @classmethod
@@ -78,7 +80,7 @@ class Evaluation:
             reference = read_reference(plan.for_reference_set(True), source, runner)
         if reference is not None and plan.lacks_human:
             plan = replace(plan, settings=plan.settings.changed(human=bands.model_of(plan.kind, reference)))
-        return cls(training.added_to(plan) if training else plan, runner, reference, training)
+        return cls(training.added_to(plan) if training else plan, runner, reference, training, first.reference_name)
 
     @cached_property
     def reference_summary(self) -> Summary:
@@ -102,13 +104,18 @@ class Evaluation:
                 wanted = getattr(self.plan.settings, kind.group, "that is asked for")
                 raise UsageError(f"{system.listing.label}: no file has the {kind.group} {wanted}")
             problems, failures = [*scores.problems, *system.problems], [*scores.failures, *system.absent]
-            scored.append(System(replace(scores, problems=problems, failures=failures), found))
+            scored.append(System(replace(scores, problems=problems, failures=failures), found, system.listing.name))
         return scored
 
     def matched_to(self, systems: Iterable[System]) -> "Evaluation":
         if self.reference is None:
             return self
         return replace(self, reference=matched(self.reference, [system.scores for system in systems]))
+
+    def names(self, generated: str = "") -> Names:
+        calibration = self.plan.settings.calibration
+        corpus = calibration.corpus["name"] if calibration else ""
+        return {"generated": generated, "reference": self.reference_name, "calibration": corpus}
 
     def report(self, system: System) -> ReportJson:
         plan, scores, summary = self.plan, system.scores, self._summary(system.scores)
@@ -127,6 +134,7 @@ class Evaluation:
             "schema": SCHEMA,
             "signature": plan.signature,
             "kind": plan.kind.name,
+            "names": self.names(system.name),
             "findings": [],
             "failures": _failures(scores),
             "unreadable_references": 0 if self.reference is None else len(self.reference.failures),

@@ -85,6 +85,7 @@ def sweep_steps(
         "schema": SCHEMA,
         "signature": plan.signature,
         "kind": plan.kind.name,
+        "names": evaluation.names(),
         "findings": [],
         "steps": [checkpoint.step for checkpoint in checkpoints],
         "best": Selection(judging, entrants, sets, paired, typical_length(reference) if reference else None).best(),

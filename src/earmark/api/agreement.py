@@ -96,6 +96,7 @@ def agreement(
             leading=leading,
             may_pair=not unpaired,
         )
+    document["names"] = evaluation.names()
     result = Agreement(document, Stage(evaluation, {name: (judged[name], scores[name]) for name in judged}))
     if out is not None:
         result.save(out)

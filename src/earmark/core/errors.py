@@ -1,5 +1,10 @@
 """The exceptions that earmark raises on purpose."""
 
+import re
+
+_FOLDERS = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:)?[/\\]+(?:[^\s/\\'"][^/\\'"\n:]*(?<! )[/\\]+)+""")
+"""The folders of an absolute path in a sentence."""
+
 
 class EarmarkError(Exception):
     """The root of earmark's exceptions. Its message is written for the user."""
@@ -26,9 +31,9 @@ class Inapplicable(Undefined):
 
 
 def explain(error: BaseException) -> str:
-    """One line on what went wrong, for any exception."""
+    """One line on what went wrong, for any exception. It may be saved, so others' messages lose their folders."""
     if isinstance(error, EarmarkError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
-    return f"{type(error).__name__}: {error}"
+    return f"{type(error).__name__}: {_FOLDERS.sub('', str(error))}"

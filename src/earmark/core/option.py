@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from earmark.core.errors import InputError, UsageError
+from earmark.core.text import last_name
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,13 @@ class Settings(SimpleNamespace):
     def signed(self, options: Iterable[Option]) -> list[str]:
         """These options' entries in a signature."""
         values = self.of(option for option in options if option.signed)
-        return [f"{name}:{'auto' if value is None else value}" for name, value in values.items()]
+        return [f"{name}:{'auto' if value is None else _shared(str(value))}" for name, value in values.items()]
+
+
+def _shared(value: str) -> str:
+    """An absolute path gives way to its last name and a hash, which still tells it from another."""
+    name = last_name(value)
+    return value if name == value else f"{name}@{zlib.crc32(value.encode(errors='replace')):08x}"
 
 
 def absolute_if_file(value: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from earmark.core.arrays import Array
 from earmark.core.flaws import Cause, Flaw
 from earmark.core.sample import Sample
+from earmark.core.text import last_name
 
 
 class Key(NamedTuple):
@@ -49,7 +50,7 @@ class ProblemJson(TypedDict):
 
 def listed(problems: Iterable[Problem]) -> list[ProblemJson]:
     """Problems as a result holds them."""
-    return [{"path": path, "message": message} for path, message in sorted(set(problems))]
+    return [{"path": last_name(path), "message": message} for path, message in sorted(set(problems))]
 
 
 class Failure(NamedTuple):

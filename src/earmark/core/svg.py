@@ -13,12 +13,13 @@ INK, MUTED, RULE, PAPER = "#1b2230", "#667085", "#e2e5eb", "#ffffff"
 BLUE, ORANGE, RED = "#2f62d9", "#d9620f", "#cf3540"
 GREEN, SAGE, BAND = "#23875f", "#98cfb4", "#d5eee1"
 """Human work is green throughout."""
-SYSTEMS = (BLUE, ORANGE, "#9346c9", "#0e97b0", "#d23c8a", "#8f7a12", "#55607a", RED)
+SYSTEMS = (BLUE, ORANGE, "#9346c9", "#0e97b0", "#8f7a12", "#d23c8a", "#55607a", "#8a5a3c")
+"""No system is green or red, which are the verdicts' colours."""
 DARK = {INK: "#e7eaf0", MUTED: "#98a2b5", RULE: "#2f3644", PAPER: "#1a1f29"}
 """What the page turns each colour into under a dark theme."""
-DARK |= {GREEN: "#55c797", SAGE: "#33785b", BAND: "#1f4537"}
+DARK |= {RED: "#ff7b84", GREEN: "#55c797", SAGE: "#33785b", BAND: "#1f4537"}
 DARK |= zip(
-    SYSTEMS, ("#759dff", "#ff9d52", "#c48cf2", "#4ccbe0", "#f77fb9", "#d4bd4e", "#aab4cc", "#ff7b84"), strict=True
+    SYSTEMS, ("#759dff", "#ff9d52", "#c48cf2", "#4ccbe0", "#d4bd4e", "#f77fb9", "#aab4cc", "#c9a184"), strict=True
 )
 
 
@@ -64,11 +65,12 @@ def _attributes(style: dict[str, Any]) -> str:
 
 
 class Svg:
-    """Only `title`, `text` and `tip` take users' text."""
+    """Only `title`, `text`, `tip` and `link` take users' text."""
 
     def __init__(self, width: float, height: float, title: str) -> None:
         self.width, self.height, self.title = width, height, title
         self.parts: list[str] = []
+        self._links: list[str] = []
 
     def rect(self, left: float, top: float, right: float, bottom: float, fill: str, **style: Any) -> None:
         place = f'x="{left:.1f}" y="{top:.1f}" width="{max(right - left, 0):.1f}" height="{max(bottom - top, 0):.1f}"'
@@ -102,6 +104,12 @@ class Svg:
         place = f'x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}"'
         self.parts.append(f'<rect {place} fill-opacity="0"><title>{escape(printable(text))}</title></rect>')
 
+    def link(self, left: float, top: float, right: float, bottom: float, target: str, text: str) -> None:
+        """A box that leads to a place in the page. A `sheet` has no such place, and leaves it out."""
+        place = f'x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}"'
+        box = f'<rect {place} rx="3" fill-opacity="0"/><title>{escape(printable(text))}</title>'
+        self._links.append(f'<a href="{escape(target)}">{box}</a>')
+
     def x_axis(self, x: Scale, y: float, most: int = 4, unit: str = "") -> None:
         steps = x.steps(most)
         self.across([(x.start, x.end, y)], MUTED, 0.6)
@@ -129,9 +137,10 @@ class Svg:
 
     def __html__(self) -> Markup:
         size = f'width="{self.width:g}" height="{self.height:g}" viewBox="0 0 {self.width:g} {self.height:g}"'
+        label = f'role="{"group" if self._links else "img"}" aria-label="{escape(printable(self.title))}"'
         return Markup(
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" aria-label="{escape(printable(self.title))}" '
-            f'font-family="Helvetica Neue, Helvetica, Arial, sans-serif">{"".join(self.parts)}</svg>'
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} {label} '
+            f'font-family="Helvetica Neue, Helvetica, Arial, sans-serif">{"".join(self.parts + self._links)}</svg>'
         )
 
 

@@ -1,6 +1,7 @@
 """Users' bytes as text, the one spelling of their names, and their text made safe to print."""
 
 import codecs
+import re
 import unicodedata
 
 from earmark.core.errors import InputError
@@ -25,6 +26,12 @@ def decode(data: bytes, legacy: tuple[str, ...] = WESTERN) -> str:
 def spelling(name: str) -> str:
     """macOS stores accents apart from their letters, so names are compared with them joined."""
     return unicodedata.normalize("NFC", name)
+
+
+def last_name(path: str) -> str:
+    """What a result may hold of a path, since results get shared: of an absolute one, only the last name."""
+    is_absolute = re.match(r"[/\\]|[A-Za-z]:[/\\]", path)
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1] if is_absolute else path
 
 
 def printable(text: str) -> str:

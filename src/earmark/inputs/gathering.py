@@ -38,6 +38,7 @@ class Gathered:
     reference_jobs: list[Job] = field(default_factory=list)
     statistics: Path | None = None
     has_reference: bool = False
+    reference_name: str = ""
 
     @property
     def name(self) -> str:
@@ -131,9 +132,10 @@ def gather(
                 Failure(job.key(), "missing") for job in _with_songs(jobs_of(absent), of_kind, song_pattern)
             ]
             found.reference_jobs = jobs_of(reference.of(of_kind), reference.is_single) or found.reference_jobs
-            found.has_reference = True
+            found.has_reference, found.reference_name = True, reference.name
         if ref_stats is not None:
             found.reference_jobs, found.statistics = [], Path(ref_stats).expanduser()
+            found.reference_name = found.reference_name or found.statistics.name
         whole_works = [job for job in found.reference_jobs if of_kind.joins_reference_set(job.source.value)]
         found.reference_jobs = _with_songs(whole_works, of_kind, song_pattern)
         found.jobs = _with_songs(found.jobs, of_kind, song_pattern, must_match=True)

@@ -8,7 +8,7 @@ from earmark.core.errors import InputError, UsageError
 from earmark.core.kind import Kind
 from earmark.core.notices import notice
 from earmark.core.scores import Problem
-from earmark.core.text import spelling
+from earmark.core.text import last_name, spelling
 from earmark.inputs.jobs import Job, Source
 from earmark.inputs.rows import columns_for, refuse_foreign, source_named, with_row
 from earmark.inputs.sources import Listing
@@ -46,10 +46,10 @@ class Manifest:
                     unused += not indices
                     row = self._with_recording(name) | row if "description" in row and indices else row
                 elif not indices:
-                    raise InputError(f"no generated file is called {name!r}")
+                    raise InputError(f"no generated file is called {last_name(name)!r}")
                 for index in indices:
                     if used.setdefault(index, row) != row:
-                        raise InputError(f"{name or entry} already has a different row")
+                        raise InputError(f"{last_name(name) or entry} already has a different row")
                     place = Problem(self._file.name, f"line {line}: ")
                     jobs[index] = with_row(jobs[index], row, self._kind, self._folders, place)
             except InputError as error:

@@ -47,6 +47,7 @@ class Listing(NamedTuple):
     problems: list[Problem]
     is_folder: bool = False
     is_single: bool = False
+    name: str = ""  # The last name of its path, which a result may hold.
 
     def of(self, kind: Kind, suffixes: Collection[str] = ()) -> list[Source]:
         """A folder's files with the kind's extensions, or with these. What the user named outright is always kept."""
@@ -84,8 +85,9 @@ def list_sources(given: Any) -> Listing:
         elif member_suffix(file):
             found = members(file, "", problems)
         else:
-            return Listing(str(given), [file], [], is_single=True)
-        return Listing(str(given), sorted(_spelt(found), key=lambda source: source[:2]), problems, is_folder=True)
+            return Listing(str(given), [file], [], is_single=True, name=file.name)
+        ordered, name = sorted(_spelt(found), key=lambda source: source[:2]), Path(os.path.normpath(path)).name
+        return Listing(str(given), ordered, problems, is_folder=True, name=spelling(name))
     if is_one_object(given):
         return Listing("the input", [Source("0", "", given)], [], is_single=True)
     if isinstance(given, Mapping):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from earmark.core.errors import InputError
 from earmark.core.files import as_stored
-from earmark.core.text import spelling
+from earmark.core.text import last_name, spelling
 from earmark.inputs.gathering import Gathered
 from earmark.inputs.sources import choose_kind, list_sources
 from earmark.kinds import KINDS
@@ -68,9 +68,9 @@ class Names:
             path, _, group = path.rpartition(":")
             found = (system and self._files(f"{spelling(system)}/{path}")) or self._files(path)
         if not found:
-            raise InputError(f"no file is called {name!r}")
+            raise InputError(f"no file is called {last_name(name)!r}")
         if len(found) > 1:
-            raise InputError(f"{len(found)} files are called {name!r}; give its path below the folder")
+            raise InputError(f"{len(found)} files are called {last_name(name)!r}; give its path below the folder")
         return next(iter(found))._replace(group=group.casefold())
 
     def _files(self, path: str) -> set[Heard]:

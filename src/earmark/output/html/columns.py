@@ -1,16 +1,19 @@
 """An evaluation's values by metric, placed against the human range."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 
-from earmark.analysis.documents import Estimate, ItemJson, ReportJson
+from earmark.analysis.documents import Estimate, ItemJson, ReportJson, Stored
 from earmark.core.arrays import Array
 from earmark.core.calibration import Band
 from earmark.core.metric import Description
+from earmark.core.text import printable
 from earmark.output.violations import failed_check
+from earmark.output.wording import NOTHING, number
 
 _FAR = 30  # Half-widths. Beyond a band of no width, every value is as far out as can be.
 
@@ -30,7 +33,7 @@ class Column:
         ordered = np.sort(self.values[known])
         places = np.array([0.005, 0.1, 0.5, 0.9, 0.995]) * (len(ordered) - 1)
         least, low, self.median, high, most = np.interp(places, np.arange(len(ordered)), ordered).tolist()
-        self.spread = low, high
+        self.spread, self.is_count = (low, high), bool((ordered == ordered.round()).all())
         self.extent = (least, most) if len(ordered) > 200 else (ordered[0], ordered[-1])
         self.human = human_range(self.summary)
         placed = self.human is not None or "human" in self.summary
@@ -45,6 +48,14 @@ class Column:
         self.distance = np.nan_to_num(distance.clip(-_FAR, _FAR)).astype(np.float32)
         sides = np.bincount(np.sign(distance[~np.isnan(distance)]).astype(int) + 1, minlength=3)
         self.shares = (sides / sides.sum()).tolist() if placed and sides.any() else None
+
+    def written(self, value: float | None) -> str:
+        """A whole value of a metric whose values are all whole has no decimals."""
+        is_whole = self.is_count and value is not None and abs(value) < 1e9 and value == round(value)
+        return f"{value:z.0f}" if is_whole else number(value)
+
+    def span(self, limits: Sequence[float] | None) -> str:
+        return NOTHING if limits is None else " to ".join(map(self.written, limits))
 
     @property
     def oddness(self) -> Array:
@@ -104,3 +115,25 @@ def by_family(metrics: Mapping[str, Description]) -> list[str]:
     """The names, with each family's together."""
     families = list(dict.fromkeys(declared["family"] for declared in metrics.values()))
     return sorted(metrics, key=lambda name: families.index(metrics[name]["family"]))
+
+
+def primary_first(metrics: Mapping[str, Description]) -> dict[str, str]:
+    """Each name with the heading that it comes under: "primary", or else its family."""
+    names = sorted(by_family(metrics), key=lambda name: not metrics[name].get("primary"))
+    return {name: "primary" if metrics[name].get("primary") else metrics[name]["family"] for name in names}
+
+
+def address(name: str, of: str = "metric") -> str:
+    """The link to a metric's or a fault's definition."""
+    return f"#{of}-{quote(printable(name), safe='')}"
+
+
+def whose_range(document: Stored, columns: Iterable[Column]) -> str:
+    """Where these columns' human ranges come from; empty without any."""
+    names: Mapping[str, object] = document.get("names", {})
+    owners = {
+        "calibration" if column.human is None or "range" in column.summary.get("human", ()) else "reference"
+        for column in columns
+        if column.shares
+    }
+    return ", or else ".join(f"the {owner} {names.get(owner, '')}".strip() for owner in sorted(owners))

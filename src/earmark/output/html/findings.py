@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from earmark.analysis.documents import AgreementJson, AuditJson, ItemJson, ReportJson
+from earmark.core.evidence import LEVELS
 from earmark.output import listeners
 from earmark.output.alarms import alarms
 from earmark.output.caveats import item_notes, undefined_values
@@ -97,6 +98,27 @@ def caveats(report: ReportJson) -> list[Section]:
         Section("Notes", item_notes(report)),
     )
     return [listing for listing in listings if listing.rows]
+
+
+def agreement_highlights(agreement: AgreementJson) -> Iterator[Finding]:
+    """At each level the metric that leads, and those whose whole interval is against the listeners."""
+    for level in LEVELS:
+        if not (ranked := listeners.ranked(agreement, level)):
+            continue
+        best, ceiling = ranked[0], listeners.ceiling(agreement, level)
+        is_directed = {c["metric"]: agreement["metrics"][c["metric"]]["direction"] is not None for c in ranked}
+        low, high = best["ci"] or (0, 0)
+        is_clear = low > 0 or (high < 0 and not is_directed[best["metric"]])
+        lead = f"By {level}, {best['metric']} follows {best['question']} best" + ", but not clearly" * (not is_clear)
+        detail = f"Its correlation is {listeners.estimate(best['rho'], best['ci'])} over {counted(best['n'], level)}."
+        detail += "" if ceiling is None else f" A perfect metric would reach {listeners.estimate(ceiling)}."
+        yield Finding("good" if is_clear else "plain", lead, detail)
+        if against := [c["metric"] for c in ranked if is_directed[c["metric"]] and c["ci"] and c["ci"][1] < 0]:
+            yield Finding(
+                "bad",
+                f"By {level}, the listeners disagree with {counted(len(against), 'metric')}",
+                f"{', '.join(against)}.",
+            )
 
 
 def agreement_caveats(agreement: AgreementJson) -> list[Section]:

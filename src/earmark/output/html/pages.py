@@ -1,6 +1,7 @@
 """From a result's JSON document to its page and its figures."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import cycle
@@ -13,13 +14,13 @@ from earmark.analysis.documents import AgreementJson, AuditJson, ComparisonJson,
 from earmark.analysis.stage import Stage
 from earmark.core.evidence import LEVELS
 from earmark.core.saving import ITEM_FOLDER
-from earmark.core.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet
+from earmark.core.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet, shortened
 from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output import listeners, wording
 from earmark.output.caveats import shown
 from earmark.output.html import findings, plots
-from earmark.output.html.columns import Run, Unusual, by_family, human_range
+from earmark.output.html.columns import Run, Unusual, address, by_family, human_range, primary_first, whose_range
 from earmark.output.html.library import ITEMS_A_FILE, SOUND_MB, Library
 from earmark.output.html.profile import profile
 from earmark.output.html.table import Table
@@ -92,7 +93,13 @@ def of_report(report: ReportJson, stage: Stage | None = None) -> Page:
         "evaluation.html",
         report,
         {"profile": Figure(profile(run), 2), "distributions": Figure(spreads, 5, [("human range", BAND)] * banded)},
-        lambda: {"run": run, "banded": banded, "table": table},
+        lambda: {
+            "run": run,
+            "banded": banded,
+            "table": table,
+            "narrow_profile": profile(run, is_narrow=True),
+            "whose_range": whose_range(report, run.columns.values()),
+        },
         _library(stage, {"": run}, table),
         {"": run.unusual(6)},
     )
@@ -102,7 +109,7 @@ def of_comparison(comparison: ComparisonJson, stage: Stage | None = None) -> Pag
     runs = {name: Run(report) for name, report in comparison["systems"].items()}
     colours, metrics = dict(zip(runs, cycle(SYSTEMS))), comparison["metrics"]
     estimates, intervals, spreads, tested = {}, [], [], comparison.get("tested_sets", {})
-    for name in by_family(metrics):
+    for name in primary_first(metrics):
         row = {system: shown(run.report, name, tested.get(system)) for system, run in runs.items()}
         if any(estimate["mean"] is not None for estimate in row.values()):
             estimates[name] = row
@@ -117,17 +124,27 @@ def of_comparison(comparison: ComparisonJson, stage: Stage | None = None) -> Pag
     }
     tests = {(test["metric"], test["system"]): test for test in comparison["tests"]}
     parts = {"runs": runs, "colours": colours, "estimates": estimates, "tests": tests, "banded": banded}
+    parts["whose_range"] = whose_range(comparison, (c for run in runs.values() for c in run.columns.values()))
     table, cards = Table(runs), {name: run.unusual(2) for name, run in runs.items()}
     library = _library(stage, runs, table)
     return Page("comparison.html", comparison, figures, lambda: parts | {"table": table}, library, cards)
 
 
 def of_audit(audit: AuditJson) -> Page:
+    # An audit of 0.1.0 holds the marks of the stored evidence, which its own matrix may contradict.
+    rewards = [cell for cell in audit["matrix"] if cell["effect"] == "rewards"]
+    audit = audit.copy()
+    audit["metrics"] = {
+        name: {**declared, "gamed_by": [cell["corruption"] for cell in rewards if cell["metric"] == name]}
+        for name, declared in audit["metrics"].items()
+    }
     curves, matrix = (
         [plots.dose_curve(test, audit) for test in audit["tests"]],
         [plots.matrix(audit)] if audit["matrix"] else [],
     )
-    return Page("audit.html", audit, {"dose_curves": Figure(curves, 4), "matrix": Figure(matrix, 1)})
+    cells = {(cell["metric"], cell["corruption"]): cell for cell in audit["matrix"]}
+    figures = {"dose_curves": Figure(curves, 4), "matrix": Figure(matrix, 1)}
+    return Page("audit.html", audit, figures, lambda: {"cells": cells, "audited": {name for name, _ in cells}})
 
 
 def of_agreement(agreement: AgreementJson, stage: Stage | None = None) -> Page:
@@ -170,6 +187,13 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % piece if at % 2 else piece for at, piece in enumerate(pieces))
 
 
+def _linked(text: str, names: Collection[str]) -> Markup:
+    """A sentence in which these metrics' names lead to their definitions."""
+    pieces = re.split(r"((?<![\w./-])\w+(?![\w/-]|\.\w))", printable(text))
+    link = Markup('<a class="metric" href="{}">{}</a>')
+    return Markup().join(link.format(address(piece), piece) if piece in names else piece for piece in pieces)
+
+
 def _breakable(name: str) -> Markup:
     return Markup("_<wbr>").join(printable(name).split("_"))
 
@@ -190,6 +214,7 @@ def _environment() -> "jinja2.Environment":
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"number": wording.number, "span": wording.span, "prose": _prose, "breakable": _breakable}
     environment.globals |= {"words": wording, "findings": findings, "dark": DARK, "human_range": human_range}
-    environment.globals["by_family"] = by_family
+    environment.filters |= {"linked": _linked, "shortened": shortened}
+    environment.globals |= {"by_family": by_family, "primary_first": primary_first, "address": address, "plots": plots}
     environment.globals["asset"] = lambda name: Markup((_TEMPLATES / name).read_text("utf-8"))
     return environment

@@ -8,14 +8,16 @@ from itertools import groupby
 from earmark.core.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RULE, Scale, Svg, shortened
 from earmark.kinds import described
 from earmark.output.html.columns import Column, Run
-from earmark.output.wording import first_sentence, marks, number, span
+from earmark.output.html.plots import link
+from earmark.output.wording import first_sentence, marks
 
-_WIDTH, _ROW = 500, 21
+_WIDTH, _NARROW, _ROW = 500, 316, 21
 _REACH = 3.2
 Track = Callable[[Svg, Column, float, float, float], None]
 
 
-def profile(run: Run) -> list[Svg]:
+def profile(run: Run, is_narrow: bool = False) -> list[Svg]:
+    """For a phone, each track lies under its name, so that no text has to shrink."""
     columns = list(run.columns.values())
     groups: list[tuple[str, list[Column], Track]] = [
         ("Against the human range", [c for c in columns if c.human], _against_range),
@@ -27,12 +29,12 @@ def profile(run: Run) -> list[Svg]:
         ("On their own scales", [c for c in columns if not c.shares], _own_scale),
     ]
     groups = [group for group in groups if group[1]]
-    if len(groups) == 1 and len(columns) > 3:
+    if len(groups) == 1 and len(columns) > 3 and not is_narrow:
         title, _, track = groups[0]
         starts = [at for at in range(1, len(columns)) if _family(columns[at]) != _family(columns[at - 1])]
         cut = min(starts or [len(columns) // 2], key=lambda at: abs(at - len(columns) / 2))
         groups = [(title, columns[:cut], track), ("", columns[cut:], track)]
-    return [_panel(*group) for group in groups]
+    return [_panel(*group, is_narrow) for group in groups]
 
 
 def stands_out(column: Column) -> float:
@@ -45,42 +47,41 @@ def _family(column: Column) -> str:
     return column.declared["family"]
 
 
-def _panel(title: str, columns: Sequence[Column], track: Track) -> Svg:
-    svg, placed = Svg(_WIDTH, 0, title or "Profile, continued"), track is not _own_scale
+def _panel(title: str, columns: Sequence[Column], track: Track, is_narrow: bool) -> Svg:
+    width, drop = (_NARROW, 17) if is_narrow else (_WIDTH, 0)
+    svg, placed = Svg(width, 0, title or "Profile, continued"), track is not _own_scale
     labels = {column.name: shortened(column.name, 30) + marks(column.declared) for column in columns}
-    left = max(24 + 5.4 * max(map(len, labels.values())), 110)
-    mean_x = _WIDTH - 52 * placed
-    right = mean_x - 56
+    mean_x = width - 52 * placed
+    left, right = (0, width) if is_narrow else (max(24 + 5.4 * max(map(len, labels.values())), 110), mean_x - 56)
     svg.text(0, 14, title, INK, 14, font_weight=700)
-    svg.text(mean_x, 36, "mean", MUTED, 10, "end")
+    y = 22.0 + drop * placed
+    svg.text(mean_x, y + 14, "mean", MUTED, 10, "end")
     if placed:
-        svg.text(_WIDTH, 36, "in range", MUTED, 10, "end")
+        svg.text(width, y + 14, "in range", MUTED, 10, "end")
         for word, x, colour in (("below", 0.15, MUTED), ("human", 0.5, GREEN), ("above", 0.85, MUTED)):
             svg.text(left + x * (right - left), 36, word, colour, 10, "middle")
-    y = 22.0
     for family, members in groupby(columns, _family):
-        svg.text(0, y + 14, shortened(family, 18).upper(), MUTED, 9.5, font_weight=700, letter_spacing=0.8)
-        svg.across([(0, _WIDTH, y + 20)], RULE)
+        svg.text(0, y + 14, shortened(family, 18).upper(), MUTED, 10, font_weight=700, letter_spacing=0.6)
+        svg.across([(0, width, y + 20)], RULE)
         y += 22
         for column in members:
-            entry, weight = column.summary, 700 if stands_out(column) else 400
-            track(svg, column, left, right, y + _ROW / 2)
-            svg.text(0, y + 14.5, labels[column.name], font_weight=weight)
-            svg.text(mean_x, y + 14.5, number(entry["mean"]), INK, 12, "end")
+            label, weight = labels[column.name], 700 if stands_out(column) else 400
+            track(svg, column, left, right, y + drop + _ROW / 2)
+            svg.text(0, y + 14.5, label, font_weight=weight)
+            link(svg, column.name, column.declared, y + 14.5, min(7 * len(label), left or mean_x))
+            svg.text(mean_x, y + 14.5, column.written(column.summary["mean"]), INK, 12, "end")
             if column.shares:
                 colour = ORANGE if stands_out(column) else MUTED
-                svg.text(_WIDTH, y + 14.5, f"{column.shares[1]:.0%}", colour, 12, "end", font_weight=weight)
-            facts = [
-                f"{column.name}: {first_sentence(column.declared['definition'])}",
-                f"Mean {number(entry['mean'])} {column.declared['unit']}".strip(),
-                *([f"95% interval {span(entry['ci'])}"] if entry["ci"] else []),
-                *([f"Human range {span(column.human)}"] if column.human else []),
-            ]
-            svg.tip(0, y, _WIDTH, y + _ROW, ". ".join(facts))
-            y += _ROW
+                svg.text(width, y + 14.5, f"{column.shares[1]:.0%}", colour, 12, "end", font_weight=weight)
+            svg.tip(0, y, width, y + drop + _ROW, _facts(column))
+            y += drop + _ROW
         y += 2
     keys: dict[Track, list[tuple[str, str]]] = {
-        _against_range: [("human 10th to 90th percentile", BAND), ("this run's, with its median", BLUE)],
+        _against_range: [
+            ("human 10th to 90th percentile", BAND),
+            ("this run's, with its median", BLUE),
+            ("often outside", ORANGE),
+        ],
         _shares: [("share of items inside", GREEN), ("below or above", ORANGE)],
         _own_scale: [("10th to 90th percentile, with the median", BLUE)],
     }
@@ -88,6 +89,17 @@ def _panel(title: str, columns: Sequence[Column], track: Track) -> Svg:
     if title:
         svg.key(0, y + 18, keys[track])
     return svg
+
+
+def _facts(column: Column) -> str:
+    entry = column.summary
+    facts = [
+        f"{column.name}: {first_sentence(column.declared['definition'])}",
+        f"Mean {column.written(entry['mean'])} {column.declared['unit']}".strip(),
+        *([f"95% interval {column.span(entry['ci'])}"] if entry["ci"] else []),
+        *([f"Human range {column.span(column.human)}"] if column.human else []),
+    ]
+    return ". ".join(facts)
 
 
 def _spread(svg: Svg, column: Column, x: Callable[[float], float], y: float) -> None:
@@ -131,8 +143,8 @@ def _own_scale(svg: Svg, column: Column, left: float, right: float, y: float) ->
     else:
         step = 10.0 ** math.floor(math.log10(max(high - low, 1e-6)))
         low, high = math.floor(low / step) * step, math.ceil(high / step) * step or int(low == 0)
-    x = Scale(low, high, left + 18, right - 26)
+    x = Scale(low, high, left + 22, right - 30)
     svg.across([(x.start, x.end, y)], RULE, 1.5)
-    svg.text(x.start - 7, y + 3, f"{low:z.4g}", MUTED, 9, "end")
-    svg.text(x.end + 7, y + 3, f"{high:z.4g}", MUTED, 9)
+    svg.text(x.start - 7, y + 3, f"{low:z.4g}", MUTED, 10, "end")
+    svg.text(x.end + 7, y + 3, f"{high:z.4g}", MUTED, 10)
     _spread(svg, column, x.clipped, y)
