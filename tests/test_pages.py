@@ -6,10 +6,12 @@ import re
 import shutil
 import zlib
 from base64 import b64decode
+from typing import get_args
 
 import pytest
 
 import earmark
+from earmark.analysis.documents import Verdict
 from earmark.chart import demo as demo_chart
 from earmark.core.errors import explain
 from earmark.core.svg import GREEN, RED, SYSTEMS
@@ -112,7 +114,7 @@ def test_a_comparison_shows_its_tests_with_the_primary_metrics_first(results, vi
             assert fact in row
     is_primary = [doc["metrics"][name]["primary"] for name in tab.locator(".compared tbody th a").all_inner_texts()]
     assert is_primary == sorted(is_primary, reverse=True) and len(set(is_primary)) == 2
-    assert set(tab.locator(".verdicts span").all_inner_texts()) == set(earmark.analysis.documents.Verdict.__args__)
+    assert set(tab.locator(".verdicts span").all_inner_texts()) == set(get_args(Verdict))
     tones = tab.eval_on_selector_all(".verdicts span", "(all) => all.map((chip) => getComputedStyle(chip).color)")
     systems = {"rgb({}, {}, {})".format(*bytes.fromhex(colour[1:])) for colour in SYSTEMS}
     assert systems.isdisjoint(tones) and {GREEN, RED}.isdisjoint(SYSTEMS)
@@ -144,7 +146,10 @@ def test_the_matrix_keeps_its_labels_and_decides_the_marks(results, visit):
 def test_a_page_names_its_folders_and_its_colours(results, visit):
     tab = visit(results["midi"].to_html())
     assert tab.inner_text("h1") == "10 MIDI pieces in poor"
-    assert "The human range is that of the reference truth." in tab.inner_text("header")
+    assert tab.locator("header .origin span").all_inner_texts() == [
+        "Reference: truth",
+        "The human range is that of the reference.",
+    ]
     assert "its reference" in tab.locator(".item .key").first.inner_text()
     tab = visit(results["chart"].to_html())
     assert f"the calibration {results['chart'].names['calibration']}." in tab.inner_text("header")

@@ -57,7 +57,8 @@ class Journal:
     """The journal of one folder, which `first` is a job of, under all that `described` says decides an outcome."""
 
     def __init__(self, described: object, first: Job, fresh: bool) -> None:
-        root = Path(first.source.value).parents[first.source.stem.lstrip("/").count("/")] if first.source.suffix else ""
+        depth = first.source.stem.lstrip("/").count("/")  # A manifest may name a file by its absolute path.
+        root = Path(first.source.value).parents[depth] if first.source.suffix else ""
         name = hashlib.sha256(ascii([described, np.__version__, SOURCE_FILES, root]).encode()).hexdigest()[:32]
         self._folder, self._fresh = cache_folder() / "runs" / name, fresh
         self._entries: dict[bytes, _Entry] = {}

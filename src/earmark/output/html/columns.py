@@ -33,7 +33,9 @@ class Column:
         ordered = np.sort(self.values[known])
         places = np.array([0.005, 0.1, 0.5, 0.9, 0.995]) * (len(ordered) - 1)
         least, low, self.median, high, most = np.interp(places, np.arange(len(ordered)), ordered).tolist()
-        self.spread, self.is_count = (low, high), bool((ordered == ordered.round()).all())
+        self.spread = low, high
+        # A share that is only ever 0 or 1 is no count.
+        self.is_count = (ordered == ordered.round()).all() and bool(self.declared["unit"] or ordered[-1] > 1)
         self.extent = (least, most) if len(ordered) > 200 else (ordered[0], ordered[-1])
         self.human = human_range(self.summary)
         placed = self.human is not None or "human" in self.summary
@@ -50,7 +52,7 @@ class Column:
         self.shares = (sides / sides.sum()).tolist() if placed and sides.any() else None
 
     def written(self, value: float | None) -> str:
-        """A whole value of a metric whose values are all whole has no decimals."""
+        """A count's whole values have no decimals."""
         is_whole = self.is_count and value is not None and abs(value) < 1e9 and value == round(value)
         return f"{value:z.0f}" if is_whole else number(value)
 
@@ -130,10 +132,12 @@ def address(name: str, of: str = "metric") -> str:
 
 def whose_range(document: Stored, columns: Iterable[Column]) -> str:
     """Where these columns' human ranges come from; empty without any."""
-    names: Mapping[str, object] = document.get("names", {})
+    corpus = document["names"]["calibration"] if "names" in document else ""
     owners = {
-        "calibration" if column.human is None or "range" in column.summary.get("human", ()) else "reference"
+        f"the calibration {corpus}".strip()
+        if column.human is None or "range" in column.summary.get("human", ())
+        else "the reference"
         for column in columns
         if column.shares
     }
-    return ", or else ".join(f"the {owner} {names.get(owner, '')}".strip() for owner in sorted(owners))
+    return ", or else ".join(sorted(owners))

@@ -11,23 +11,21 @@ from earmark.output.html.plots import WIDE, titled
 from earmark.output.steps import ranges
 from earmark.output.wording import number, span
 
-_LEFT, _TOP, _BASE = 38, 36, 140
+_LEFT, _TOP, _BASE = 38, 38, 142
 
 
 def of_sweep(sweep: SweepJson) -> Page:
     drawn = [name for name, curve in sweep["curves"].items() if any(point["mean"] is not None for point in curve)]
-    judged = [_curve(sweep, name) for name in sweep["best"] if name in drawn]
+    won_first = sorted(sweep["best"].items(), key=lambda entry: entry[1]["step"] is None)
+    best = {name: found for name, found in won_first if name in drawn}
+    judged = [_curve(sweep, name) for name in best]
     others = [
         _curve(sweep, name) for name in by_family(sweep["metrics"]) if name in drawn and name not in sweep["best"]
     ]
     key = [("mean and 95% interval", BLUE), *[("reference", GREEN)] * any(name in sweep["reference"] for name in drawn)]
     key += [(word, colour) for word, colour, _ in _onsets(sweep)]
     figures = {"curves": Figure(judged, 3, key), "other_curves": Figure(others, 4, key)}
-    parts = {
-        "ranges": ranges,
-        "key": key,
-        "best": {name: sweep["best"][name] for name in sweep["best"] if name in drawn},
-    }
+    parts = {"ranges": ranges, "key": key, "best": best}
     return Page("sweep.html", sweep, figures, lambda: parts)
 
 
@@ -46,7 +44,7 @@ def _curve(sweep: SweepJson, name: str) -> Svg:
     y = Scale.around([human, *(end for point in curve for end in (point["mean"], *(point["ci"] or ())))], _BASE, _TOP)
     for line, (word, colour, places) in enumerate(_onsets(sweep)):
         # Each has a line of its own above the plot, since one step may show both.
-        top, start = _TOP - 4 - 10 * line, x(places[0] - 0.5)
+        top, start = _TOP - 5 - 10 * line, x(places[0] - 0.5)
         for at in places:
             svg.rect(x(at - 0.5), _TOP, x(at + 0.5), _BASE, colour, fill_opacity=0.12)
             svg.rect(x(at - 0.5), top - 2, x(at + 0.5), top + 1, colour)

@@ -86,7 +86,7 @@ def _histograms(svg: Svg, edges: Array, tops: Array, colours: Sequence[str]) -> 
 def intervals(
     name: str, declared: Description, rows: Sequence[tuple[str, str, Estimate]], reference: Estimate | None
 ) -> Svg:
-    """For each (system, colour, estimate), the mean and its interval, over the reference's. A lone value is an open dot."""
+    """For each (system, colour, estimate), the mean and its interval, over the reference's."""
     base = 26 + 16 * len(rows)
     svg = titled(name, declared, base + 20)
     estimates = [estimate for _, _, estimate in rows] + ([reference] if reference else [])
