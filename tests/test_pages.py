@@ -15,7 +15,7 @@ from earmark.analysis.documents import Verdict
 from earmark.chart import demo as demo_chart
 from earmark.core.errors import explain
 from earmark.core.svg import GREEN, RED, SYSTEMS
-from earmark.core.text import last_name
+from earmark.core.text import last_name, printable
 from earmark.midi import smf
 from earmark.midi.demo import compose
 from earmark.output.html import of_audit, of_comparison, of_report, plots
@@ -154,6 +154,17 @@ def test_a_page_names_its_folders_and_its_colours(results, visit):
     tab = visit(results["chart"].to_html())
     assert f"the calibration {results['chart'].names['calibration']}." in tab.inner_text("header")
     assert {"don", "ka"} < set(tab.locator(".item .key").first.locator("span").all_inner_texts())
+
+
+@pytest.mark.parametrize("name", ['"><b>a %41#', "\udcff é", "x" * 60 + "_end"])
+def test_any_name_stays_text_and_keeps_its_link(results, visit, name):
+    doc = json.dumps(results["midi"].to_dict())
+    for own in ('"pce"', '"poor"'):
+        doc = doc.replace(own, json.dumps(name))
+    tab = visit(of_report(json.loads(doc)).html())
+    assert tab.inner_text("h1").endswith(name[-2:]) and len(tab.inner_text("h1")) < 70
+    tab.locator(".profile a").first.click()
+    assert tab.locator(".glossary div:focus dt").inner_text().startswith(printable(name))
 
 
 def test_counts_have_no_decimals(root):
