@@ -40,14 +40,18 @@ def main():
         scored = time.process_time()
         report.save(out := Path(scratch, "out"))
         saving, size = time.process_time() - scored, sum(path.stat().st_size for path in out.rglob("*"))
-        print(f"{len(report.items):,} items: {scored - began:.1f} s to score and {saving:.1f} s to save {size / 1e6:.0f} MB")
+        print(
+            f"{len(report.items):,} items: {scored - began:.1f} s to score and {saving:.1f} s to save {size / 1e6:.0f} MB"
+        )
         with sync_playwright() as driver:
             tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             began = time.perf_counter()
             tab.goto((out / "report.html").as_uri())
             tab.wait_for_selector("#items td a")
             opening = time.perf_counter() - began
-            slowest = max(tab.evaluate(OPEN_AN_ITEM, row) for row in range(10, len(report.items), len(report.items) // 10))
+            slowest = max(
+                tab.evaluate(OPEN_AN_ITEM, row) for row in range(10, len(report.items), len(report.items) // 10)
+            )
         print(f"The page opens in {opening:.2f} s, and the slowest of 10 items in {slowest:.0f} ms")
 
 
