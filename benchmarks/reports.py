@@ -40,9 +40,7 @@ def main():
         scored = time.process_time()
         report.save(out := Path(scratch, "out"))
         saving, size = time.process_time() - scored, sum(path.stat().st_size for path in out.rglob("*"))
-        print(
-            f"{len(report.items):,} items: {scored - began:.1f} s to score and {saving:.1f} s to save {size / 1e6:.0f} MB"
-        )
+        print(f"{len(report.items):,} items: {scored - began:.1f} s, and {saving:.1f} s to save {size / 1e6:.0f} MB")
         with sync_playwright() as driver:
             tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             began = time.perf_counter()

@@ -42,3 +42,17 @@ def forget_users_declarations():
 def browser():
     with browsers.chromium() as launched:
         yield launched
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a page. The test fails if it asks for anything or logs anything."""
+    with browsers.watched_tab(browser, tmp_path) as tab:
+
+        def opened(html, width=1280):
+            (tmp_path / "report.html").write_text(html, encoding="utf-8")
+            tab.set_viewport_size({"width": width, "height": 700})
+            tab.goto((tmp_path / "report.html").as_uri())
+            return tab
+
+        yield opened

@@ -11,8 +11,8 @@ import earmark
 from earmark.chart.demo import compose
 from earmark.cli.main import main
 from earmark.output.alarms import alarms
-from earmark.output.html.columns import Run
-from earmark.output.html.findings import highlights
+from earmark.output.columns import Run
+from earmark.output.findings import highlights
 from earmark.output.wording import number
 
 HUMAN = {f"s{seed}": compose(seed, ("normal", "oni")[seed % 2]) for seed in range(8)}

@@ -5,7 +5,6 @@ import re
 from base64 import b64decode
 from xml.etree import ElementTree
 
-import browsers
 import numpy as np
 import pytest
 
@@ -13,9 +12,9 @@ import earmark
 from earmark.audio.clip import Clip
 from earmark.chart import demo as demo_chart
 from earmark.core.svg import Scale
+from earmark.output.columns import Run
+from earmark.output.findings import highlights
 from earmark.output.html import of_report, table
-from earmark.output.html.columns import Run
-from earmark.output.html.findings import highlights
 
 NAMES = ['<b>&"x', "</script><script>document.title='run'</script>", "=1+1", "a_b%", "\udcff", "<!--", "{{ 7 * 7 }}"]
 SPELT = [name.replace("\udcff", "\\udcff") for name in NAMES]
@@ -89,18 +88,6 @@ def results():
         ),
         "audit": earmark.audit(tunes(6), only=only, corruptions="wrong_notes,silence", replicates=1, **quiet),
     }
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    with browsers.watched_tab(browser, tmp_path) as tab:
-
-        def opened(html):
-            (tmp_path / "report.html").write_text(html, encoding="utf-8")
-            tab.goto((tmp_path / "report.html").as_uri())
-            return tab
-
-        yield opened
 
 
 @pytest.mark.parametrize("sort", ["midi", "chart", "audio", "comparison", "audit"])

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import zlib
 from base64 import b64decode
 from typing import get_args
@@ -55,33 +54,6 @@ def results(root):
         "agreement": earmark.agreement(heard, root / "ratings.csv", truth, only="note_f1,pitch_range", **QUIET),
         "audit": earmark.audit(truth, only="pce,pitch_range,note_f1", songs=5, replicates=1, **QUIET),
     }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(
-            executable_path=chromium, args=["--disable-gpu", "--disable-background-networking"]
-        )
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    tab, errors = browser.new_page(), []
-    tab.on("pageerror", lambda error: errors.append(str(error)))
-
-    def opened(html, width=1280):
-        (tmp_path / "report.html").write_text(html, encoding="utf-8")
-        tab.set_viewport_size({"width": width, "height": 700})
-        tab.goto((tmp_path / "report.html").as_uri())
-        return tab
-
-    yield opened
-    tab.close()
-    assert errors == []
 
 
 @pytest.mark.parametrize("sort", SORTS)

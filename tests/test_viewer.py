@@ -48,7 +48,7 @@ def wait(tab, condition):
     assert tab.evaluate(f"Promise.race([{poll}, new Promise((done) => setTimeout(done, 20000, false))])"), condition
 
 
-def visit(tab, result, tmp_path, **options):
+def open_saved(tab, result, tmp_path, **options):
     """The result is saved, and its folder is moved."""
     result.save(tmp_path / "saved", **options)
     tab.goto(((tmp_path / "saved").rename(tmp_path / "moved") / "report.html").as_uri())
@@ -103,7 +103,7 @@ def save_tone(path, pitches, seconds=0.5, level=0.5):
 
 def test_midi_plays_and_one_key_switches_to_each_other_version(tab, tmp_path):
     systems = {"old": {"a": tune(60, 64, 67, 72)}, "new": {"a": tune(62, 65, 69, 74)}}
-    visit(tab, earmark.compare(systems, {"a": tune(57, 59, 71, 76)}, only="note_f1", **QUIET), tmp_path)
+    open_saved(tab, earmark.compare(systems, {"a": tune(57, 59, 71, 76)}, only="note_f1", **QUIET), tmp_path)
     open_item(tab, "a")
     sound = heard(tab)
     assert onsets(sound) == pytest.approx([0.1, 0.5, 0.9, 1.3], abs=0.003)
@@ -120,7 +120,7 @@ def test_midi_plays_and_one_key_switches_to_each_other_version(tab, tmp_path):
 def test_audio_plays_as_itself(tab, tmp_path):
     save_tone(tmp_path / "gen" / "a.wav", [69, 72, 76, 81])
     save_tone(tmp_path / "ref" / "a.wav", [57, 60, 64, 69])
-    visit(tab, earmark.evaluate(tmp_path / "gen", tmp_path / "ref", only="melody", **QUIET), tmp_path)
+    open_saved(tab, earmark.evaluate(tmp_path / "gen", tmp_path / "ref", only="melody", **QUIET), tmp_path)
     open_item(tab, "a")
     assert heard(tab, 0.25) == pytest.approx(
         earmark.audio.read(tmp_path / "gen" / "a.wav").source[4000:26_400], abs=0.001
@@ -133,7 +133,7 @@ def test_a_chart_plays_as_hits_over_its_song(tab, tmp_path):
     hits = [{"t": 0.2, "type": "don"}, {"t": 0.6, "type": "ka"}, {"t": 1.0, "type": "don"}]
     (tmp_path / "gen" / "a.json").write_text(json.dumps(hits))
     ref = {"a": Chart.from_hits([0.3, 0.9], ["ka", "ka"])}
-    visit(tab, earmark.evaluate(tmp_path / "gen", ref, course="oni", **QUIET), tmp_path)
+    open_saved(tab, earmark.evaluate(tmp_path / "gen", ref, course="oni", **QUIET), tmp_path)
     open_item(tab, "a:oni")
     sound = heard(tab)
     assert onsets(sound) == pytest.approx([0.2, 0.6, 1.0], abs=0.003)
@@ -143,7 +143,7 @@ def test_a_chart_plays_as_hits_over_its_song(tab, tmp_path):
 
 
 def test_switching_while_playing_goes_on_from_the_same_place(chromium, tmp_path):
-    visit(
+    open_saved(
         chromium, earmark.evaluate({"a": tune(*range(60, 70))}, {"a": tune(*range(72, 82))}, only="note_f1"), tmp_path
     )
     open_item(chromium, "a")
@@ -164,7 +164,7 @@ def test_a_copy_opens_at_its_source(chromium, tmp_path):
     source = compose(1, 32)
     late = source.start >= 16 * 1920
     copy = Piece.from_notes(source.start[late] - 16 * 1920, source.end[late] - 16 * 1920, source.pitch[late] + 2)
-    visit(chromium, earmark.evaluate({"a": copy, "b": compose(9)}, train={"s": source}, only="pce"), tmp_path)
+    open_saved(chromium, earmark.evaluate({"a": copy, "b": compose(9)}, train={"s": source}, only="pce"), tmp_path)
     chromium.click("#copying a[data-item]")
     wait(chromium, "viewer.take")
     chromium.evaluate("seek(4)")
@@ -175,7 +175,7 @@ def test_a_copy_opens_at_its_source(chromium, tmp_path):
 
 def test_items_open_from_everywhere_and_back_closes_them(chromium, tmp_path):
     tab, pieces = chromium, {f"s{seed}": compose(seed, 4 + seed) for seed in range(40)}
-    visit(tab, earmark.evaluate(pieces, only="pce,n_notes"), tmp_path)
+    open_saved(tab, earmark.evaluate(pieces, only="pce,n_notes"), tmp_path)
     for opener in (".findings a[data-item]", ".item canvas", "#items td a"):
         tab.locator(opener).first.click()
         wait(tab, "viewer.take")
@@ -205,7 +205,7 @@ def test_items_open_from_everywhere_and_back_closes_them(chromium, tmp_path):
 
 def test_the_keyboard_keeps_its_place(chromium, tmp_path):
     tab = chromium
-    visit(tab, earmark.evaluate([compose(seed, 2) for seed in range(20)], only="pce"), tmp_path)
+    open_saved(tab, earmark.evaluate([compose(seed, 2) for seed in range(20)], only="pce"), tmp_path)
     tab.press("nav a[href='#items']", "Enter")
     tab.keyboard.press("Tab")
     assert tab.evaluate("document.activeElement.type") == "search"
@@ -295,7 +295,7 @@ def test_names_stay_text_in_the_items_files(chromium, tmp_path):
         "\u2028\udcff": "udcff",
         "__proto__": "proto",
     }
-    visit(chromium, earmark.evaluate({name: compose(0, 2) for name in names}, only="pce"), tmp_path)
+    open_saved(chromium, earmark.evaluate({name: compose(0, 2) for name in names}, only="pce"), tmp_path)
     chromium.evaluate("library.held = {}")
     for name, words in names.items():
         chromium.fill("#items input", words)

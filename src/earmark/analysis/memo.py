@@ -68,12 +68,14 @@ def digest_of(scores: Scores) -> str:
     return digest.hexdigest()
 
 
-def stamp_of(folder: Any) -> str | None:
-    """A hash that changes with any file of a folder. It is None for anything but a folder."""
-    if not isinstance(folder, str | os.PathLike) or not (root := Path(folder).expanduser()).is_dir():
+def stamp_of(train: Any) -> str | None:
+    """A hash that changes with a file, or with any file of a folder. It is None for anything else."""
+    if not isinstance(train, str | os.PathLike):
         return None
     try:
-        files = {source.value: Path(source.value).stat() for source in walk(str(root.resolve()), [])}
+        root = Path(train).expanduser().resolve()
+        paths = [source.value for source in walk(str(root), [])] if root.is_dir() else [str(root)]
+        files = {path: Path(path).stat() for path in paths}
     except OSError:
         return None
     return _hash(sorted((path, file.st_size, file.st_mtime_ns, file.st_ctime_ns) for path, file in files.items()))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from earmark.analysis.documents import SweepJson
 from earmark.core.svg import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, Scale, Svg, shortened
 from earmark.inputs.checkpoints import Step
-from earmark.output.html.columns import by_family
+from earmark.output.columns import by_family
 from earmark.output.html.pages import Figure, Page
 from earmark.output.html.plots import WIDE, titled
 from earmark.output.steps import ranges

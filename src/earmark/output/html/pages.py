@@ -17,11 +17,11 @@ from earmark.core.saving import ITEM_FOLDER
 from earmark.core.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet, shortened
 from earmark.core.text import printable
 from earmark.kinds import described
-from earmark.output import listeners, wording
+from earmark.output import findings, listeners, wording
 from earmark.output.alarms import copied
 from earmark.output.caveats import shown
-from earmark.output.html import findings, plots
-from earmark.output.html.columns import Run, Unusual, address, by_family, human_range, primary_first, whose_range
+from earmark.output.columns import Run, Unusual, address, by_family, human_range, primary_first, whose_range
+from earmark.output.html import plots
 from earmark.output.html.library import ITEMS_A_FILE, SOUND_MB, Library
 from earmark.output.html.profile import profile
 from earmark.output.html.table import Table

@@ -10,7 +10,7 @@ from earmark.analysis.documents import AuditJson, Cell, CorrelationJson, Estimat
 from earmark.core.arrays import Array
 from earmark.core.metric import Description
 from earmark.core.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg, shortened
-from earmark.output.html.columns import Column, address, by_family
+from earmark.output.columns import Column, address, by_family
 from earmark.output.listeners import estimate as with_interval
 from earmark.output.wording import EFFECT_MARKS, first_sentence, marks, number, span
 

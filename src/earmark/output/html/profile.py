@@ -7,7 +7,7 @@ from itertools import groupby
 
 from earmark.core.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RULE, Scale, Svg, shortened
 from earmark.kinds import described
-from earmark.output.html.columns import Column, Run
+from earmark.output.columns import Column, Run, stands_out
 from earmark.output.html.plots import link
 from earmark.output.wording import first_sentence, marks
 
@@ -35,12 +35,6 @@ def profile(run: Run, is_narrow: bool = False) -> list[Svg]:
         cut = min(starts or [len(columns) // 2], key=lambda at: abs(at - len(columns) / 2))
         groups = [(title, columns[:cut], track), ("", columns[cut:], track)]
     return [_panel(*group, is_narrow) for group in groups]
-
-
-def stands_out(column: Column) -> float:
-    """The share of items on the range's fuller side, if well over the tenth of human work that lies there."""
-    share = max(column.shares[0], column.shares[2]) if column.shares else 0
-    return share if share >= max(0.3, 0.1 + 0.9 / math.sqrt(column.summary["n"])) else 0
 
 
 def _family(column: Column) -> str:

@@ -10,7 +10,7 @@ from earmark.analysis.documents import ItemJson
 from earmark.core.arrays import Array
 from earmark.core.text import printable
 from earmark.kinds import described
-from earmark.output.html.columns import Run
+from earmark.output.columns import Run
 from earmark.output.wording import marks
 
 MOST_ROWS = 20_000

@@ -39,6 +39,8 @@ function shortened(text, most) {
   return characters.length <= most ? text : `${characters.slice(0, half - 1).join("")}…${characters.slice(-half).join("")}`;
 }
 
+const definitionOf = (name) => document.getElementById(`metric-${name}`)?.querySelector("dd").textContent ?? "";
+
 function bytesOf(base64) {
   const text = atob(base64), bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);

@@ -12,6 +12,7 @@ function itemTable(section) {
 
   for (const column of columns) {
     const button = make("button", { type: "button", textContent: column.key + (column.marks ?? ""), onclick: () => sort(column) });
+    button.title = definitionOf(column.key);
     column.heading = make("th", { className: column.text ? "text" : "" }, button);
   }
 

@@ -82,16 +82,16 @@ function switchTo(take) {
   say(take.failure ? `Not drawn: ${take.failure}.` : take.silent ? `No recording: ${take.silent}.` : "");
   describe(take.item ? take : viewer.item);
   if (!take.scene) return;
-  const behind = behindOf(take, entry, viewer.item), key = keyOf(take.scene, nameOf(take, entry), behind && nameOf(behind, entry));
-  if (take.item?.violations) key.push(["a line for each broken rule", "red"]);
-  if (marksOf(take, viewer.item).some(({ from, to }) => to > from)) key.push(["the copied passage, tinted", "red"]);
-  inDialog(".key").replaceChildren(...key.map(([name, colour]) => {
-    const swatch = make("i", {});
-    swatch.style.background = `var(--${colour})`;
-    return make("span", {}, swatch, shortened(name, 48));
-  }));
+  inDialog(".key").replaceChildren(...keyFor(take, entry, viewer.item));
   show(wasWhole ? 0 : from, wasWhole ? Infinity : to - from);
   if (wasPlaying) play();
+}
+
+function keyFor(take, entry, item) {
+  const behind = behindOf(take, entry, item), key = keyOf(take.scene, nameOf(take, entry), behind && nameOf(behind, entry));
+  if (take.item?.violations) key.push(["a line for each broken rule", "red"]);
+  if (marksOf(take, item).some(({ from, to }) => to > from)) key.push(["the copied passage, tinted", "red"]);
+  return key.map(([name, colour]) => make("span", {}, make("i", { style: `background: var(--${colour})` }), shortened(name, 48)));
 }
 
 function describe(take) {
@@ -111,7 +111,7 @@ function describe(take) {
   const values = Object.entries(item.values).sort((first, second) => isPrimary(second) - isPrimary(first));
   inDialog(".values").replaceChildren(...[...Object.entries(item.ratings ?? {}), ...values].map(([name, value]) => make(
     "div", { title: value === null ? item.missing?.[name] ?? "" : "", className: isPrimary([name]) ? "primary" : "" },
-    make("dt", { textContent: name }), make("dd", { textContent: written(value, Number.isInteger(value)) }),
+    make("dt", { textContent: name, title: definitionOf(name) }), make("dd", { textContent: written(value, Number.isInteger(value)) }),
   )));
 }
 
@@ -274,6 +274,7 @@ for (const canvas of document.querySelectorAll(".item canvas")) {
     if (!item.scene) throw new Error(item.failure ?? "");
     const behind = behindOf(item, entry, item), whole = { from: 0, to: lengthOf(item, behind) };
     keepDrawn(canvas, () => drawScene(canvas, item.scene, behind?.scene, whole, marksOf(item, item)));
+    canvas.after(make("p", { className: "hint key" }, ...keyFor(item, entry, item)));
   }).catch(({ message }) => canvas.replaceWith(make("p", { className: "hint", textContent: `Not drawn: ${message}` })));
 }
 addEventListener("popstate", followAddress);

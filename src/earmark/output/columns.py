@@ -1,5 +1,6 @@
 """An evaluation's values by metric, placed against the human range."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -104,6 +105,12 @@ class Run:
             reasons = [(c, c.values[index], "above" if c.distance[index] > 0 else "below") for c in worst]
             found.append(Unusual(self.items[index], reasons))
         return found
+
+
+def stands_out(column: Column) -> float:
+    """The share of items on the range's fuller side, if well over the tenth of human work that lies there."""
+    share = max(column.shares[0], column.shares[2]) if column.shares else 0
+    return share if share >= max(0.3, 0.1 + 0.9 / math.sqrt(column.summary["n"])) else 0
 
 
 def human_range(summary: Estimate) -> list[float] | None:

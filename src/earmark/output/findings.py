@@ -10,10 +10,9 @@ from earmark.core.kind import LENGTH
 from earmark.output import listeners
 from earmark.output.alarms import alarms, copied
 from earmark.output.caveats import item_notes, undefined_values
-from earmark.output.html.columns import Column, Run
-from earmark.output.html.profile import stands_out
+from earmark.output.columns import Column, Run, stands_out
 from earmark.output.violations import broken_rules
-from earmark.output.wording import copy_count, counted, first_sentence, number, some, span
+from earmark.output.wording import copy_count, counted, first_sentence, number, some
 
 _METRICS_SHOWN = 3
 _ITEMS_LINKED = 5
@@ -88,7 +87,7 @@ def _is_better(column: Column) -> bool:
 
 def _outside_range(run: Run, column: Column) -> Finding:
     side, outward = ("below", -column.distance) if _is_below(column) else ("above", column.distance)
-    limits = f" The range is {span(column.human)}." if column.human else ""
+    limits = f" The range is {column.span(column.human)}." if column.human else ""
     furthest = (-outward).argsort(kind="stable")[:_ITEMS_LINKED]
     return Finding(
         "odd",
