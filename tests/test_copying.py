@@ -141,6 +141,7 @@ def test_a_chart_passage_is_found_at_another_tempo():
     assert (found["source"], found["flagged"]) == ("004", True)
     assert found["source_start"] == pytest.approx(tune(4)[:31, 0].sum() / 2, abs=1)
     assert not index.find(charted(tune(100), 120))["flagged"]
+    assert index.find(charted(np.add(tune(4), [0, 1]), 120))["share"] == 1  # Don and ka change places.
 
 
 def test_a_sparse_chart_is_not_passed():

@@ -158,12 +158,20 @@ def test_the_filter_takes_comparisons_and_says_what_it_does_not_understand(visit
         item["copy"] = {"source": "x", "share": at / 4, "score": at, "flagged": at == 3}
     tab = visit(page(doc))
     queries = {"a = 0": "0", "a < 1 and b > 2": "12", "copy_share > 0.5": "3", "a=0.667 or a == null": "23"}
-    for query, rows in (queries | {"flagged": "3", "item1 && b != 1": "1", "COPY = flagged": "3"}).items():
+    for query, rows in (
+        queries
+        | {"flagged": "3", "item1 && b != 1": "1", "COPY = flagged": "3", "item0 or item1": "01", "not flagged": "012"}
+    ).items():
         tab.fill("#items input", query)
         assert "".join(sorted(name[-1] for name in tab.locator("#items td a").all_text_contents())) == rows, query
     tab.fill("#items input", "b >= 19")
     assert tab.locator("#items tbody td").all_text_contents()[1:3] == ["item2", "19"]
-    for query, cause in {"c < 1": "no column is called", "a < b": "not a number", "a <": "give a number"}.items():
+    for query, cause in {
+        "c < 1": "no column is called",
+        "a < b": "not a number",
+        "a <": "give a number",
+        "a is 0": "compare a",
+    }.items():
         tab.fill("#items input", query)
         assert re.fullmatch(f"Not understood: .*{cause}.*", tab.inner_text("#items output"))
 

@@ -216,8 +216,23 @@ def test_the_keyboard_keeps_its_place(chromium, tmp_path):
     )
     tab.locator("#items th button").first.focus()
     assert tab.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+    tab.click("nav a[href='#profile']")
+    tab.locator("#items td a").last.focus()
+    place = "[scrollY, document.activeElement.textContent]"
+    before = tab.evaluate(place)
+    tab.keyboard.press("Enter")
+    wait(tab, "viewer.take")
+    tab.keyboard.press("Escape")
+    wait(tab, f"location.hash === '#profile' && JSON.stringify({place}) === JSON.stringify({json.dumps(before)})")
     tab.go_back()
-    assert tab.url.endswith("report.html")
+    assert tab.url.endswith("report.html#items")
+
+
+def test_a_report_that_is_loaded_without_its_items_asks_for_none(chromium, tmp_path):
+    earmark.evaluate([compose(0)], only="pce", out=tmp_path / "first")
+    shutil.rmtree(tmp_path / "first" / "report_files")
+    open_saved(chromium, earmark.Report.load(tmp_path / "first"), tmp_path)
+    wait(chromium, "document.querySelector('.item').textContent.includes('does not hold that item')")
 
 
 def entries(folder):

@@ -89,10 +89,13 @@ class Document(Generic[Json]):
 
         grid, page = self._grid(), self._page()
         items = item_files(self._folder) if self._folder else page.files(sound_mb)
-        yield from ((name, methodcaller("write", text)) for name, text in items)
+        has_files = False
+        for name, text in items:
+            has_files = True
+            yield name, methodcaller("write", text)
         yield "report.json", partial(write_json, self._published)
         yield "items.csv", partial(write_csv, self._rows())
-        texts = {"table.md": grid.markdown(), "table.tex": grid.latex(), "report.html": page.html(is_saved=True)}
+        texts = {"table.md": grid.markdown(), "table.tex": grid.latex(), "report.html": page.html(is_saved=has_files)}
         texts |= {f"figures/{name}": svg for name, svg in page.figures().items()}
         yield from ((name, methodcaller("write", text)) for name, text in texts.items())
 

@@ -36,7 +36,9 @@ def fingerprint(chart: Chart) -> Array:
     """For each hit: its type with its interval, its second, and its beat. Bare onsets count as don."""
     if len(chart.times) < SPAN:
         raise Undefined(f"fewer than {SPAN} onsets")
-    symbols = 4 * interval_classes(chart) if chart.types is None and not chart.lanes else tokens(chart)
+    symbols = tokens(chart) if chart.lanes else 4 * interval_classes(chart)
+    if chart.types is not None:  # Colours count by whether they change, so that swapping the two hides nothing.
+        symbols = symbols + (chart.types & 2) + (np.diff(chart.types, prepend=0) & 1)
     return np.column_stack([symbols, chart.times, microseconds(chart) / beat_length(chart)]).astype(np.float32)
 
 

@@ -75,4 +75,5 @@ def first_sentence(definition: str) -> str:
 def copy_count(check: CopyCheck) -> str:
     sparse = f" and {count:,} too sparse to judge" if (count := check.get("too_sparse")) else ""
     flagged = f"{check['flagged']:,} of {counted(check['checked'], 'item')} flagged{sparse}"
-    return f"{flagged}, against {counted(check['train_items'], 'training item')}"
+    unchecked = f"; {sum(why.values()):,} not checked ({next(iter(why))})" if (why := check.get("left_out")) else ""
+    return f"{flagged}, against {counted(check['train_items'], 'training item')}{unchecked}"

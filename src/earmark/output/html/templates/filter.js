@@ -1,4 +1,4 @@
-// What is typed above the item table: words to find in a name, and comparisons, joined by "and" and "or".
+// What is typed above the item table: words to find in a name, and comparisons, with "and", "or" and "not".
 const COMPARISONS = {
   "<": (value, limit) => value < limit,
   "<=": (value, limit) => value <= limit,
@@ -12,7 +12,15 @@ function parseFilter(query, columns) {
   const mentions = (row, words) => texts.some((column) => column.values[row].toLowerCase().includes(words));
 
   function condition(text) {
-    if (!/[<>=]/.test(text)) return (row) => mentions(row, text);
+    if (text.startsWith("not ")) {
+      const negated = condition(text.slice(4).trim());
+      return (row) => !negated(row);
+    }
+    if (!/[<>=]/.test(text)) {
+      const named = columns.find(({ key, text: isText }) => !isText && text.split(" ").includes(key.toLowerCase()));
+      if (named) throw new Error(`compare ${named.key} with a number, as in ${named.key} < 0.5`);
+      return (row) => mentions(row, text);
+    }
     const [, name, sign, limit] = text.match(/^(.*?)\s*(<=|>=|!=|==|<|>|=)\s*(.*)$/);
     const column = columns.find(({ key }) => key.toLowerCase() === name);
     if (!column) throw new Error(name ? `no column is called “${name}”` : "name a column first");
@@ -31,14 +39,9 @@ function parseFilter(query, columns) {
     return (row) => !Number.isNaN(values[row]) && (Math.abs(values[row] - number) < 1e-9 || shown(values[row])) === wanted;
   }
 
-  const text = query.trim().toLowerCase(), byName = { passes: (row) => mentions(row, text), used };
-  if (!/[<>=]/.test(text)) return byName;
-  try {
-    const options = text.split(/\s+or\s+|\s*\|\|?\s*/).map((part) => part.split(/\s+and\s+|\s*&&?\s*/).map(condition));
-    return { passes: (row) => options.some((all) => all.every((test) => test(row))), used };
-  } catch (error) {
-    // A name may hold one of these signs.
-    if (texts[0].values.some((_, row) => mentions(row, text))) return byName;
-    throw error;
-  }
+  // A name may itself hold one of these words or signs.
+  const text = query.trim().toLowerCase();
+  if (texts[0].values.some((_, row) => mentions(row, text))) return { passes: (row) => mentions(row, text), used };
+  const options = text.split(/\s+or\s+|\s*\|\|?\s*/).map((part) => part.split(/\s+and\s+|\s*&&?\s*/).map(condition));
+  return { passes: (row) => options.some((all) => all.every((test) => test(row))), used };
 }

@@ -68,7 +68,7 @@ function itemTable(section) {
     rows: () => shown, placeOf, nameOf: (row) => name.values[row], systemOf: (row) => systems[row], colours,
   });
   const example = varying[0] ?? rank;
-  input.placeholder = `Filter by name, or as in ${example.key} < ${written(example.values[0], example.whole).replace(/,/g, "")}`;
+  input.placeholder = `Filter by name, or as in ${example.key} < ${written(extent([example.values])[1], example.whole).replace(/,/g, "")}`;
   rank.heading.ariaSort = "ascending";
   input.oninput = filter;
   for (const button of [previous, next]) button.onclick = () => {

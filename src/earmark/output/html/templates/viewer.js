@@ -3,24 +3,26 @@ const dialog = document.getElementById("viewer"), player = new Player();
 const inDialog = (selector) => dialog.querySelector(selector);
 const viewer = { place: "", entry: null, item: null, take: null, position: 0, view: { from: 0, to: 1 }, neighbours: () => [] };
 
+// The item that a take belongs to.
+const itemOf = (take, entry) => entry.takes.find((other) => other.role === "item" && other.system === take.system);
+
 function nameOf(take, entry) {
   if (take.role === "item") return take.system || "generated";
-  const source = entry.takes.find((other) => other.role === "item" && other.system === take.system)?.item.copy?.source;
-  return take.role === "source" ? `source: ${source}` : "reference";
+  const whose = library.systems.length > 1 ? ` of ${take.system}` : "";
+  return take.role === "source" ? `source${whose}: ${itemOf(take, entry).item.copy.source}` : "reference";
 }
 
 // A copy's source is another piece, so its seconds are lined up by the passage that the two share.
 function timingOf(take) {
   if (take.role !== "source" || !take.scene) return { toOwn: (time) => time, toItem: (time) => time };
-  const { start, end, source_start, source_end } = viewer.item.item.copy, origin = viewer.item.scene?.origin ?? 0;
+  const { item, scene } = itemOf(take, viewer.entry), origin = scene?.origin ?? 0;
+  const { start, end, source_start, source_end } = item.copy;
   const pace = (source_end - source_start) / (end - start) || 1;
   return {
     toOwn: (time) => source_start + (time + origin - start) * pace,
     toItem: (time) => start - origin + (time - source_start) / pace,
   };
 }
-
-const takesOf = (entry, item) => entry.takes.filter((take) => take.role !== "source" || take.system === item.system);
 
 function behindOf(take, entry, item) {
   const reference = entry.takes.find((other) => other.role === "reference");
@@ -62,10 +64,6 @@ async function openItem(place) {
   inDialog("h2").textContent = found.entry?.id ?? "Item";
   if (found instanceof Error) return say(found.message);
   Object.assign(viewer, found, { position: 0 });
-  inDialog(".takes").replaceChildren(...takesOf(found.entry, found.item).map((take) => make("button", {
-    type: "button", textContent: shortened(nameOf(take, found.entry), 32), title: nameOf(take, found.entry),
-    onclick: () => switchTo(take),
-  })));
   switchTo(found.item);
   if (wasPlaying) play();
 }
@@ -77,7 +75,12 @@ function switchTo(take) {
   const [position, from, to] = before ? [viewer.position, viewer.view.from, viewer.view.to].map(carried) : [0, 0, Infinity];
   const wasWhole = !before?.scene || viewer.view.to - viewer.view.from >= fullLength() - 1e-6;
   Object.assign(viewer, { take, position });
-  takesOf(entry, viewer.item).forEach((other, at) => { inDialog(".takes").children[at].ariaPressed = other === take; });
+  if (dialog.querySelector(".takes :focus")) inDialog("[data-do=play]").focus();
+  inDialog(".takes").replaceChildren(...entry.takes.map((other) => make("button", {
+    type: "button", textContent: shortened(nameOf(other, entry), 32), title: nameOf(other, entry),
+    ariaPressed: other === take, onclick: () => switchTo(other),
+  })));
+  if (take.role !== "reference") viewer.item = itemOf(take, entry);
   dialog.classList.toggle("undrawn", !take.scene);
   say(take.failure ? `Not drawn: ${take.failure}.` : take.silent ? `No recording: ${take.silent}.` : "");
   describe(take.item ? take : viewer.item);
@@ -171,6 +174,7 @@ function pause() {
 }
 
 function go(place, isStep = false) {
+  if (!isStep) viewer.left = { scrolled: scrollY, focused: document.activeElement };
   if (!isFramed) history[isStep ? "replaceState" : "pushState"](isStep ? history.state : "opened", "", `#item-${place}`);
   openItem(place);
 }
@@ -185,7 +189,7 @@ const ACTIONS = {
   previous: () => step(-1),
   next: () => step(1),
   switch() {
-    const takes = takesOf(viewer.entry, viewer.item);
+    const { takes } = viewer.entry;
     switchTo(takes[(takes.indexOf(viewer.take) + 1) % takes.length]);
   },
 };
@@ -211,10 +215,15 @@ function act(name) {
   else if (name !== "switch" || viewer.take) ACTIONS[name]();
 }
 
-for (const button of dialog.querySelectorAll("[data-do]")) button.onclick = () => act(button.dataset.do);
+for (const button of dialog.querySelectorAll("[data-do]")) button.onclick = (event) => {
+  act(button.dataset.do);
+  // After a click, Space should play rather than press this button again.
+  if (event.detail && dialog.open) inDialog("[data-do=play]").focus();
+};
 dialog.onkeydown = dialog.onkeyup = (event) => {
   const action = KEYS[event.key.toLowerCase()];
   if (!action || event.metaKey || event.ctrlKey !== event.altKey) return;
+  if (action === "play" && event.target.matches("button:not([data-do=play])")) return;
   event.preventDefault();
   if (event.type === "keydown") act(action);
 };
@@ -259,7 +268,15 @@ document.addEventListener("click", (event) => {
 function followAddress() {
   const place = location.hash.match(/^#item-(\d+\.\d+)$/)?.[1];
   if (place && place !== viewer.place) openItem(place);
-  else if (!place && dialog.open) dialog.close();
+  if (place) return;
+  if (dialog.open) dialog.close();
+  // Going back to an address with a section in it would jump there, away from where the item was opened.
+  const { left } = viewer;
+  viewer.left = null;
+  if (left) setTimeout(() => {
+    left.focused?.focus({ preventScroll: true });
+    scrollTo(0, left.scrolled);
+  });
 }
 
 // Calls `draw` now, and whenever the canvas changes width or the theme changes.
