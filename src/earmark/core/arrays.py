@@ -16,16 +16,26 @@ def run_starts(ordered: Array) -> Array:
     return first
 
 
+def differences(values: Array) -> Array:
+    """As `np.diff` of a flat array of numbers, whose checks take longer than the subtraction."""
+    return values[1:] - values[:-1]
+
+
+def clamp(values: Array, low: float, high: float) -> Array:
+    """As `np.clip`, without its overhead."""
+    return np.minimum(np.maximum(values, low), high)
+
+
 def distinct(values: Array) -> Array:
     """The sorted distinct values; several times faster than `np.unique` on short arrays."""
     ordered = np.sort(values)
     return ordered[run_starts(ordered)]
 
 
-def expand_ranges(low: Array, high: Array) -> tuple[Array, Array]:
-    """Every (i, j) with low[i] <= j < high[i], as two arrays."""
-    counts = high - low
-    owner = np.repeat(np.arange(len(counts)), counts)
+def expand_ranges(low: Array | int, high: Array) -> tuple[Array, Array]:
+    """Every (i, j) with low[i] <= j < high[i], as two arrays. One `low` may stand for all."""
+    counts: Array = high - low
+    owner = np.arange(len(counts)).repeat(counts)
     return owner, np.arange(len(owner)) + (high - counts.cumsum())[owner]
 
 
@@ -91,11 +101,15 @@ def ranks(values: Array) -> Array:
 
 def event_f1(estimate: Array, reference: Array, tolerance: float) -> float:
     """F1 of the largest one-to-one matching of two sorted lists of times, at most `tolerance` apart."""
-    lows = reference.searchsorted(estimate - tolerance).tolist()
-    highs = reference.searchsorted(estimate + tolerance, side="right").tolist()
-    matches = free = 0
+    lows = reference.searchsorted(estimate - tolerance)
+    highs = reference.searchsorted(estimate + tolerance, side="right")
+    # Most events share no possible partner with the one before or after, and so match if they have any.
+    shares, is_rival = lows[1:] < highs[:-1], np.zeros(len(lows), dtype=bool)
+    is_rival[1:] = shares
+    is_rival[:-1] |= shares
+    matches, free = int(np.count_nonzero((lows < highs) & ~is_rival)), 0
     # On a line, always taking the earliest free partner gives a largest matching.
-    for low, high in zip(lows, highs, strict=True):
+    for low, high in zip(lows[is_rival].tolist(), highs[is_rival].tolist(), strict=True):
         if low > free:
             free = low
         if free < high:
