@@ -31,7 +31,9 @@ def flaw(chart: Chart, ref: Chart | None) -> Flaw | None:
     if found is None:
         # Bars that are copied across a change of tempo repeat only in beats.
         with suppress(Undefined):
-            return looped(_in_bars(chart, ours), None if ref is None or theirs is None else _in_bars(ref, theirs))
+            in_bars = _in_bars(chart, ours)
+            # Few charts loop, and only then does it matter whether the reference does.
+            return looped(in_bars, None) and looped(in_bars, _in_bars(ref, theirs) if ref and theirs else None)
     return found
 
 
@@ -71,5 +73,5 @@ def _in_seconds(chart: Chart, labels: Array | None) -> Events:
 
 def _in_bars(chart: Chart, events: Events) -> Events:
     bars = any_bars(chart)
-    places = np.interp(bars.beat_position(chart.times), bars.beat_position(bars.edges), np.arange(len(bars.edges)))
+    places = np.interp(bars.beat_position(chart.times), bars.edge_positions, np.arange(len(bars.edges)))
     return Events(places, events.labels, places[-1], _PHRASE_BARS, "bars")

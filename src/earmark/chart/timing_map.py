@@ -1,14 +1,15 @@
 """Where a song's bars fall, and how fast it goes."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earmark.core.arrays import Array, expand_ranges
+from earmark.core.arrays import Array, differences, expand_ranges
 from earmark.core.errors import InputError
-from earmark.core.item import Item
+from earmark.core.item import Item, feature
 
 MAX_SECONDS = 6 * 3600
 MAX_BARS = 50_000
@@ -77,7 +78,7 @@ class TimingMap(Item):
             raise InputError("no bar has a length")
         edges = np.append(edges[:-1][kept], edges[-1])
         if changes is None:
-            changes = np.column_stack([edges[:-1], (60 * beats[kept] / np.diff(edges)).round(6)])
+            changes = np.column_stack([edges[:-1], (60 * beats[kept] / differences(edges)).round(6)])
         even = cls(edges, rows[kept, 1], rows[kept, 2], changes[:, 0], changes[:, 1])
         if clock is None and (tempos is None or not even._changes_within_a_bar()):
             return even
@@ -99,17 +100,30 @@ class TimingMap(Item):
     def tick_places(self) -> tuple[Array, Array]:
         """Each tick's bar, and its number within that bar."""
         counts = self.tick_counts
-        return expand_ranges(np.zeros_like(counts), counts)
+        return expand_ranges(0, counts)
 
     def tempo_at(self, times: Array) -> Array:
-        return self.tempo_bpm[np.maximum(self.tempo_times.searchsorted(times + EDGE, side="right") - 1, 0)]
+        return self.tempo_bpm[self.tempo_span(times + EDGE)]
 
     def beat_position(self, times: Array) -> Array:
         """The quarter notes from the first tempo's start to each time."""
-        starts, rates = self.tempo_times, self.tempo_bpm / 60
-        elapsed = np.concatenate([[0], (np.diff(starts) * rates[:-1]).cumsum()])
-        span = np.maximum(starts.searchsorted(times, side="right") - 1, 0)
-        return elapsed[span] + (times - starts[span]) * rates[span]
+        span, (elapsed, rates) = self.tempo_span(times), self._tempo_positions()
+        return elapsed[span] + (times - self.tempo_times[span]) * rates[span]
+
+    @property
+    @feature
+    def edge_positions(self) -> Array:
+        return self.beat_position(self.edges)
+
+    def tempo_span(self, times: Array) -> Array:
+        """Which tempo holds at each time. The first holds before it begins, too."""
+        return self.tempo_times[1:].searchsorted(times, side="right")
+
+    @feature
+    def _tempo_positions(self) -> tuple[Array, Array]:
+        """For each tempo, the quarter notes before it, and its quarter notes a second."""
+        rates = self.tempo_bpm / 60
+        return np.concatenate([[0], (differences(self.tempo_times) * rates[:-1]).cumsum()]), rates
 
     def _changes_within_a_bar(self) -> bool:
         changes = self.tempo_times[1:]
@@ -117,15 +131,16 @@ class TimingMap(Item):
 
     def _by_tempos(self, bar: Array, fraction: Array) -> Array:
         """The tempos share out each bar's time, and its edges stay where they are."""
-        knots, lines = np.sort(np.append(self.edges, self.tempo_times)), self.beat_position(self.edges)
-        return np.interp(lines[bar] + fraction * np.diff(lines)[bar], self.beat_position(knots), knots)
+        knots, lines = np.sort(np.append(self.edges, self.tempo_times)), self.edge_positions
+        return np.interp(lines[bar] + fraction * differences(lines)[bar], self.beat_position(knots), knots)
 
 
 def check_times(times: Array) -> Array:
-    if not np.isfinite(times).all():
+    farthest = np.abs(times).max(initial=0)
+    if not math.isfinite(farthest):
         raise InputError("a time is not finite")
-    if np.abs(times).max(initial=0) > MAX_SECONDS:
-        raise InputError(f"a time of {np.abs(times).max():,.0f} s is past the limit of 6 hours; times are in seconds")
+    if farthest > MAX_SECONDS:
+        raise InputError(f"a time of {farthest:,.0f} s is past the limit of 6 hours; times are in seconds")
     return times
 
 

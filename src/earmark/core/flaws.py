@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from earmark.core.arrays import Array, distinct
+from earmark.core.arrays import Array, differences, distinct
 
 Cause: TypeAlias = Literal[
     "unreadable", "missing", "empty", "silent", "nearly empty", "cut short", "stuck on one note", "looped"
@@ -55,7 +55,7 @@ def too_little(ours: Events, theirs: Events | None) -> Flaw | None:
         return short
     if count < _SPARSEST * wanted:
         return Flaw("nearly empty", f"{count:,} notes, and the reference has {wanted:,}")
-    filled, asked = (distinct(side.times // (ours.phrase / 2)) for side in (ours, theirs))
+    filled, asked = (distinct(np.floor(side.times / (ours.phrase / 2))) for side in (ours, theirs))
     if len(filled) <= len(asked) / 2:
         return Flaw("nearly empty", f"notes in {len(filled) / len(asked):.0%} of the reference's time")
     return cut_short(_reach(ours), _reach(theirs), ours.unit)
@@ -63,7 +63,7 @@ def too_little(ours: Events, theirs: Events | None) -> Flaw | None:
 
 def _reach(events: Events) -> float:
     """Where the item ends, less a long gap before its last few notes: a stray note does not make up for the rest."""
-    gap = np.diff(events.times[-max(len(events.times) // 20, 4) :]).max(initial=0)
+    gap = differences(events.times[-max(len(events.times) // 20, 4) :]).max(initial=0)
     return events.end - gap if gap > events.phrase / 2 else events.end
 
 
@@ -82,13 +82,17 @@ def _repeats(events: Events) -> int:
         return 0
     middle = count // 2
     reach = min(int(times.searchsorted(times[middle] + 1.01 * events.phrase)) - middle, count * 2 // 7 + 1)
-    periods = np.flatnonzero(labels[middle + 1 : middle + reach] == labels[middle]) + 1
+    periods = (labels[middle + 1 : middle + reach] == labels[middle]).nonzero()[0] + 1
     # A few notes rule out nearly every period, so that few are tried on the whole item.
-    probes = np.linspace(0, count - reach - 1, 8).astype(np.int64)
+    probes = np.arange(8) * (count - reach - 1) // 7
     likely = (labels[probes + periods[:, None]] == labels[probes]).sum(axis=1) >= 6
     for period in periods[likely][:64].tolist():
-        lag = times[middle + period] - times[middle]
-        same = (labels[period:] == labels[:-period]) & (np.abs(times[period:] - times[:-period] - lag) < lag / 100)
-        if same.mean() >= 0.9:
-            return round(count / period)
+        if _is_nearly_all(same := labels[period:] == labels[:-period]):
+            lag = times[middle + period] - times[middle]
+            if _is_nearly_all(same & (np.abs(times[period:] - times[:-period] - lag) < lag / 100)):
+                return round(count / period)
     return 0
+
+
+def _is_nearly_all(flags: Array) -> bool:
+    return bool(10 * np.count_nonzero(flags) >= 9 * len(flags))
