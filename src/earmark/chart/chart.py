@@ -11,7 +11,7 @@ from earmark.chart.objects import Objects
 from earmark.chart.timing_map import TimingMap, check_times
 from earmark.core.arrays import Array, distinct
 from earmark.core.errors import InputError, Undefined
-from earmark.core.item import Item
+from earmark.core.item import Item, feature
 
 if TYPE_CHECKING:
     from earmark.chart.song import Song
@@ -37,6 +37,9 @@ class Context:
     song: "Song | None" = None
     guess: str = ""
     cohort: str | None = None
+
+    def against(self, ref: "Chart") -> "Context":
+        return replace(self, map=ref.map, bpm=ref.bpm, no_map="no timing map: the reference has no bars", ref=ref)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +124,7 @@ class Chart(Item):
         return replace(chart, game=game, table=objects.in_order(), **fields)
 
     @property
+    @feature
     def objects(self) -> Objects:
         """Every object in order of time. In taiko, the rows that are hits line up with `times` and `types`."""
         if self.table is None:
@@ -148,8 +152,7 @@ class Chart(Item):
 
     def against(self, ref: "Chart") -> "Chart":
         """This chart, to be judged by a reference's map and tempo."""
-        no_map = "no timing map: the reference has no bars"
-        return replace(self, context=replace(self.context, map=ref.map, bpm=ref.bpm, no_map=no_map, ref=ref))
+        return replace(self, context=self.context.against(ref))
 
     @property
     def group(self) -> str | None:

@@ -39,13 +39,22 @@ class Song(Item):
 
 def find_song(*guesses: str | Path | None) -> str | None:
     """The first audio file among these paths, or beside one of them under the same name."""
-    for guess in map(Path, filter(None, guesses)):
-        folder = as_stored(guess.parent)
-        songs = _songs_in(files_in(folder))
-        for name in (guess.name, guess.stem, split_course(guess.stem)[0]):
-            if found := songs.get(spelling(name).casefold()):
-                return str(folder.absolute() / found)
+    listed: dict[Path, tuple[Path, dict[str, str]]] = {}
+    for parent, names in map(_parent_and_names, filter(None, guesses)):
+        if parent not in listed:
+            folder = as_stored(parent)
+            listed[parent] = folder, _songs_in(files_in(folder))
+        folder, songs = listed[parent]
+        if found := next(filter(None, map(songs.get, names)), None):
+            return str(folder.absolute() / found)
     return None
+
+
+@lru_cache(maxsize=64)
+def _parent_and_names(guess: str | Path) -> tuple[Path, tuple[str, ...]]:
+    """Every course of a file asks for the same ones."""
+    path = Path(guess)
+    return path.parent, tuple(spelling(name).casefold() for name in (path.name, path.stem, split_course(path.stem)[0]))
 
 
 @lru_cache(maxsize=64)

@@ -49,11 +49,13 @@ def counterpart(chart: Chart, theirs: Parts) -> str | None:
 
 def attach(chart: Chart, surroundings: Surroundings, settings: Settings) -> Chart:
     ref, path = surroundings.partners["ref"], _song_path(chart, surroundings, settings)
+    context = chart.context
     if isinstance(ref, Chart):
-        chart = chart.against(ref)
-    elif chart.context.map is None:
-        chart = replace(chart, context=Context(no_map=f"no timing map: {ref}", guess=chart.context.guess))
-    context = replace(chart.context, song=None if path is None else Song(path))
+        context = context.against(ref)
+    elif context.map is None:
+        context = Context(no_map=f"no timing map: {ref}", guess=context.guess)
+    if path is not None or context.song is not None:
+        context = replace(context, song=None if path is None else Song(path))
     if context.map is None and settings.audio and context.song:
         surroundings.provenance.relies_on(context.song.path)
         try:
