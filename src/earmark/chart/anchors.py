@@ -10,7 +10,7 @@ from earmark.chart.chart import Chart
 from earmark.chart.features import SECOND, SLACK
 from earmark.chart.grid import judging_bars
 from earmark.chart.timing_map import TimingMap
-from earmark.core.arrays import Array, distinct, run_starts
+from earmark.core.arrays import Array, clamp, differences, distinct, run_starts
 from earmark.core.item import feature
 
 _PULSES = {5: (3, 2), 6: (3, 3), 7: (2, 2, 3), 9: (3, 3, 3), 12: (3, 3, 3, 3)}
@@ -19,6 +19,7 @@ _BAR_CUTS = {1: 1.0, 2: 0.5, 3: 0.5, 4: 0.5, 5: 0.38, 6: 0.38, 8: 0.38} | dict.f
 _PULSE_CUTS = {1: 0.88, 2: 0.52, 3: 0.52, 4: 0.52}
 _STEPS_A_BEAT = 480  # Every cut divides it.
 _UNMATCHED_COST = 1.25
+_CHAIN_GAP = 0.004 + 1e-12
 # Anchors are over 4 ms apart, and a gate wider than 10 ms stops halfway to the next.
 _NEIGHBOURS = np.arange(-3, 3)[:, None]
 # The notes that can take an anchor can take at most 10 others, so it never needs more than its 12 best.
@@ -27,9 +28,11 @@ _WINDOW, _LOOKAHEAD = 2_000, 1_000
 
 
 class Anchors(NamedTuple):
+    """`room` is the time from each to its nearer neighbour."""
+
     times: Array
     salience: Array
-    gate: Array
+    room: Array
 
 
 @lru_cache(maxsize=256)
@@ -52,24 +55,32 @@ def _bar_anchors(numerator: float, denominator: float) -> Array:
 
 @feature
 def anchors(bars: TimingMap) -> Anchors:
-    edges, lengths = bars.edges, np.diff(bars.edges)
+    edges, lengths = bars.edges, differences(bars.edges)
     changes = (run_starts(bars.numerators) | run_starts(bars.denominators)).nonzero()[0].tolist()
     all_times, all_salience = [], []
     for first, stop in pairwise([*changes, len(lengths)]):
         fractions, weights = _bar_anchors(bars.numerators[first], bars.denominators[first])
         all_times.append((edges[first:stop, None] + lengths[first:stop, None] * fractions).ravel())
         all_salience.append(weights[None].repeat(stop - first, axis=0).ravel())
-    times, salience = _merge(np.concatenate([*all_times, edges[-1:]]), np.concatenate([*all_salience, [1.0]]))
-    gaps = np.concatenate([[np.inf], np.diff(times), [np.inf]])
-    return Anchors(times, salience, (np.minimum(gaps[:-1], gaps[1:]) / 2).clip(0.010, 0.050))
+    times, salience = np.concatenate([*all_times, edges[-1:]]), np.concatenate([*all_salience, [1.0]])
+    gaps = _gaps_around(times)
+    if gaps.min() <= _CHAIN_GAP:
+        times, salience = _merge(times, salience, gaps <= _CHAIN_GAP)
+        gaps = _gaps_around(times)
+    return Anchors(times, salience, np.minimum(gaps[:-1], gaps[1:]))
 
 
-def _merge(times: Array, salience: Array) -> tuple[Array, Array]:
+def _gaps_around(times: Array) -> Array:
+    """The gap before each time, and that after the last."""
+    gaps = np.empty(len(times) + 1)
+    gaps[0] = gaps[-1] = np.inf
+    np.subtract(times[1:], times[:-1], out=gaps[1:-1])
+    return gaps
+
+
+def _merge(times: Array, salience: Array, close: Array) -> tuple[Array, Array]:
     """Each chain of anchors at most 4 ms apart becomes its most salient, the nearest to time 0 on a tie."""
-    close = np.concatenate([[False], np.diff(times) <= 0.004 + 1e-12, [False]])
     chained = (close[:-1] | close[1:]).nonzero()[0]
-    if not len(chained):
-        return times, salience
     chain = np.cumsum(~close[chained]) - 1
     firsts = (~close[chained]).nonzero()[0]
     merit = salience[chained] - np.abs(times[chained]) * 1e-7  # Too small to outweigh any step in salience.
@@ -86,18 +97,19 @@ def _merge(times: Array, salience: Array) -> tuple[Array, Array]:
 def matches(chart: Chart) -> tuple[Array, Array]:
     """The times of the notes that have an anchor, and of those anchors: one-to-one, at the least total cost."""
     grid = anchors(judging_bars(chart))
-    candidates = (grid.times.searchsorted(chart.times) + _NEIGHBOURS).clip(0, len(grid.times) - 1)
-    distance, gate = np.abs(grid.times[candidates] - chart.times), grid.gate[candidates]
+    candidates = clamp(grid.times.searchsorted(chart.times) + _NEIGHBOURS, 0, len(grid.times) - 1)
+    distance = np.abs(grid.times.take(candidates) - chart.times)
+    gate = clamp(grid.room.take(candidates) / 2, 0.010, 0.050)
     ratio = distance / gate
     # Some tuplets lie exactly midway between two anchors. In a quantised chart, rounding must not split them.
     slack = SLACK / SECOND
     midway = (np.abs(distance - gate) < slack) & (gate > 0.010 + slack)
     if np.count_nonzero(midway | (distance < slack)) > len(chart.times) / 10:
         ratio[midway] = np.inf
-    cost = np.where(ratio <= 1, ratio - 0.08 * grid.salience[candidates], np.inf)
-    notes = np.arange(len(chart.times))
-    best = cost.argmin(axis=0)
-    chosen = np.where(cost[best, notes] < np.inf, candidates[best, notes], -1)
+    cost = np.where(ratio <= 1, ratio - 0.08 * grid.salience.take(candidates), np.inf)
+    least = cost.min(axis=0)  # Unlike `argmin`, it is fast across rows.
+    chosen = np.where(cost == least, candidates, len(grid.times)).min(axis=0)
+    chosen[least == np.inf] = -1
 
     claims = np.sort(chosen[chosen >= 0])
     if not run_starts(claims).all():

@@ -6,7 +6,7 @@ from earmark.chart.chart import Chart
 from earmark.chart.features import SECOND, beat_length, intervals, microseconds, seconds_played, symbols
 from earmark.chart.lanes import rows
 from earmark.chart.timing_map import EDGE
-from earmark.core.arrays import Array, distinct, entropy, ngram_codes, percentile
+from earmark.core.arrays import Array, clamp, distinct, entropy, ngram_codes, percentile
 from earmark.core.embedding import Embedding
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
@@ -61,13 +61,14 @@ def switch_share(types: Array) -> float:
 
 
 def standardise(vectors: Array, mean: Array, spread: Array) -> Array:
-    return ((vectors - mean) / spread).clip(-50, 50)
+    return clamp((vectors - mean) / spread, -50, 50)
 
 
 def neighbour_distance(point: Array, cloud: Array) -> float:
     """The mean Euclidean distance to the nearest points of a cloud."""
     offsets = cloud - point
-    return float(np.sqrt(np.sort(np.einsum("ij,ij->i", offsets, offsets))[:NEIGHBOURS]).mean())
+    nearest = np.sqrt(np.sort(np.einsum("ij,ij->i", offsets, offsets))[:NEIGHBOURS])
+    return float(nearest.sum()) / len(nearest)
 
 
 PROFILE = Embedding(

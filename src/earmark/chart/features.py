@@ -4,7 +4,7 @@ import numpy as np
 
 from earmark.chart.chart import TYPES, Chart
 from earmark.chart.lanes.rows import SYMBOLS, row_symbols
-from earmark.core.arrays import Array, percentile
+from earmark.core.arrays import Array, differences, percentile
 from earmark.core.errors import Inapplicable, Undefined
 from earmark.core.item import feature
 
@@ -72,7 +72,7 @@ def beat_length(chart: Chart) -> float:
 
 @feature
 def intervals(chart: Chart) -> Array:
-    return np.diff(microseconds(chart))
+    return differences(microseconds(chart))
 
 
 @feature

@@ -7,7 +7,7 @@ import numpy as np
 
 from earmark.chart.chart import Chart
 from earmark.chart.timing_map import MAX_BARS, MAX_BEATS, TICKS_A_BEAT, TimingMap
-from earmark.core.arrays import Array, expand_ranges
+from earmark.core.arrays import Array, clamp, differences, expand_ranges
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 
@@ -48,7 +48,7 @@ def _extended(bars: TimingMap, before: int, after: int) -> TimingMap:
     edges = bars.edges
     earlier = edges[0] - (edges[1] - edges[0]) * np.arange(before, 0, -1)
     later = edges[-1] + (edges[-1] - edges[-2]) * np.arange(1, after + 1)
-    source = np.arange(-before, len(edges) - 1 + after).clip(0, len(edges) - 2)
+    source = clamp(np.arange(-before, len(edges) - 1 + after), 0, len(edges) - 2)
     ticks = bars.ticks
     if ticks is not None:
         firsts = np.append(0, bars.tick_counts.cumsum())
@@ -78,7 +78,7 @@ def beat_grid(bars: TimingMap, *cuts: int) -> tuple[Array, Array]:
 @feature
 def _ticks(bars: TimingMap) -> tuple[Array, Array]:
     bar, step = bars.tick_places()
-    within = step * (np.diff(bars.edges) / (TICKS_A_BEAT * bars.beats))[bar] if bars.ticks is None else bars.ticks
-    times, step = np.append(bars.edges[bar] + within, bars.edges[-1]), np.append(step, 0)
+    within = step * (differences(bars.edges) / (TICKS_A_BEAT * bars.beats))[bar] if bars.ticks is None else bars.ticks
+    times, step = np.concatenate([bars.edges[bar] + within, bars.edges[-1:]]), np.concatenate([step, [0]])
     order = slice(None) if bars.ticks is None else times.argsort(kind="stable")  # A delay may be negative.
     return times[order], step[order]

@@ -42,7 +42,7 @@ def slots(chart: Chart) -> Slots:
     sizes = np.maximum(np.floor(4 * bars.beats + 0.5), 1).astype(np.int64)
     bar_first = np.concatenate([[0], sizes.cumsum()])
     # Positions are in beats, so a tempo that changes within a bar moves no hit to another slot.
-    position = np.interp(bars.beat_position(chart.times - EDGE), bars.beat_position(bars.edges), bar_first)
+    position = np.interp(bars.beat_position(chart.times - EDGE), bars.edge_positions, bar_first)
     number = np.minimum(np.ceil(position - 0.5).astype(np.int64), bar_first[-1] - 1)
     bar = bar_first.searchsorted(number, side="right") - 1
     firsts = run_starts(number).nonzero()[0]
@@ -67,22 +67,28 @@ class Patterns(NamedTuple):
     near: Array
     near_ka: Array
 
+    def matched(self, a: Array, b: Array) -> Array:
+        """Bits for the hits of each row of `a` that are within one slot of a hit in its row of `b`."""
+        return self.hit.take(a, axis=0) & self.near.take(b, axis=0)
+
     def rhythm_similarity(self, a: Array, b: Array) -> Array:
         """The share of both rows' slots within one slot of the other's, corrected for chance."""
         in_a, in_b, size = self.count[a], self.count[b], np.maximum(self.size[a], self.size[b])
-        share = (bits(self.hit[a] & self.near[b]) + bits(self.hit[b] & self.near[a])) / (in_a + in_b)
-        miss = (in_a * _all_miss(in_b, size) + in_b * _all_miss(in_a, size)) / (in_a + in_b)
+        in_both, triples = in_a + in_b, np.maximum(_triples(size), 1)
+        share = (bits(self.matched(a, b)) + bits(self.matched(b, a))) / in_both
+        # The chance that none of k random slots of N is among three given ones is C(N - k, 3) / C(N, 3).
+        miss = (in_a * (_triples(size - in_b) / triples) + in_b * (_triples(size - in_a) / triples)) / in_both
         return np.where(miss > 0, np.maximum(1 - (1 - share) / np.maximum(miss, 1e-300), 0), 0)
 
 
-def _all_miss(hits: Array, size: Array) -> Array:
-    """The chance that none of `hits` random slots is among three given ones: C(N - 3, k) / C(N, k)."""
-    free = size - hits
-    return free * (free - 1) * (free - 2) / np.maximum(size * (size - 1) * (size - 2), 1)
+def _triples(count: Array) -> Array:
+    """The ways to pick three of so many, in order."""
+    return count * (count - 1) * (count - 2)
 
 
 def bits(words: Array) -> Array:
-    return np.bitwise_count(words).sum(axis=-1, dtype=np.int64)
+    counts = np.bitwise_count(words).astype(np.int64)
+    return counts[..., 0] if counts.shape[-1] == 1 else counts.sum(axis=-1)  # A sum over one word is slow.
 
 
 def patterns(chart: Chart, bars_a_unit: int) -> Patterns:
@@ -100,9 +106,12 @@ def patterns(chart: Chart, bars_a_unit: int) -> Patterns:
         raise Undefined("the bars are too many and too long to compare")
     # The first plane of each grid marks the slots, and the others hold their colours.
     own, near = grids = np.zeros((2, 1 + planes, len(index) * width), dtype=bool)
-    cell, marks = row * width + column, np.vstack([np.ones(len(row), dtype=bool), found.is_ka.T])
-    own[:, cell] = marks
-    for offset in (-1, 1, 0):  # A later write wins: the hit itself, then the hit before a slot.
-        near[:, cell + offset] = marks
-    own, near = np.packbits(grids, axis=2).view(np.uint64).reshape(2, 1 + planes, len(index), -1)
+    cell = row * width + column
+    for plane, marks in zip(own, (True, *found.is_ka.T), strict=True):
+        plane[cell] = marks
+    # A slot takes its own hit, or else the hit before it, or else the one after.
+    near[:] = own
+    near[:, 1:] |= own[:, :-1] & ~near[0, 1:]
+    near[:, :-1] |= own[:, 1:] & ~near[0, :-1]
+    own, near = np.packbits(grids).view(np.uint64).reshape(2, 1 + planes, len(index), -1)
     return Patterns(index, end - begin, np.bincount(row), own[0], own[1:], near[0], near[1:])

@@ -7,7 +7,7 @@ import numpy as np
 from earmark.chart.chart import Chart
 from earmark.chart.grid import beat_grid, judging_bars
 from earmark.chart.timing_map import TICKS_A_BEAT, TimingMap
-from earmark.core.arrays import Array, expand_ranges, run_starts
+from earmark.core.arrays import Array, differences, expand_ranges, run_starts
 from earmark.core.item import feature
 
 SHIFTS_MS = np.arange(-500, 501) / 2
@@ -46,8 +46,8 @@ def _half_beats(bars: TimingMap) -> tuple[Array, Array]:
     """Their times, each with the summed weight of the grids that it lies on."""
     times, tick = beat_grid(bars, 2)
     weights = 0.5 + 0.3 * (tick % TICKS_A_BEAT == 0) + 0.2 * (tick == 0)
-    # Bars of almost no length would otherwise count one note many times over.
-    keep = run_starts(times // 0.012)
+    # Bars of almost no length would otherwise count one note many times over. Few maps have any, and `//` is slow.
+    keep = slice(None) if differences(times).min(initial=1) > 0.013 else run_starts(times // 0.012)
     return times[keep], weights[keep]
 
 

@@ -120,9 +120,14 @@ class Plan:
         """Whether the kind's model of human work is yet to be fitted on the reference."""
         return any(HUMAN in metric.options for metric in self.runnable) and self.settings.human is None
 
+    @cached_property
+    def _unnamed_steps(self) -> dict[str, str]:
+        """For each metric that was not asked for by name, its step on an item."""
+        return {metric.name: metric.per_item.name for metric in self.metrics if metric.name not in self.named}
+
     def left_out(self, inapplicable: Collection[str]) -> set[str]:
         """The metrics to drop, given the steps that apply to no item. If none would remain, their nulls say why."""
-        dropped = {m.name for m in self.metrics if m.per_item.name in inapplicable and m.name not in self.named}
+        dropped = {name for name, step in self._unnamed_steps.items() if step in inapplicable}
         return dropped if len(dropped) < len(self.metrics) else set()
 
     def without_calibration(self, dropped: Collection[str]) -> "Plan":

@@ -8,7 +8,7 @@ from earmark.chart.chart import Chart
 from earmark.chart.cohorts import in_band
 from earmark.chart.features import local_density, seconds_played
 from earmark.chart.metrics.declare import chart_metric, typicality
-from earmark.core.arrays import Array, percentile
+from earmark.core.arrays import Array, differences, percentile
 from earmark.core.calibration import Calibration
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
@@ -50,7 +50,7 @@ def overload(chart: Chart, *, calibration: Calibration) -> float:
 @feature
 def density_jump(chart: Chart) -> float:
     """95th percentile of the change in local density between neighbouring windows."""
-    return percentile(np.abs(np.diff(_several_windows(chart))), 95)
+    return percentile(np.abs(differences(_several_windows(chart))), 95)
 
 
 @chart_metric(
@@ -67,7 +67,8 @@ def density_spike(chart: Chart, *, calibration: Calibration) -> float:
 def density_variation(chart: Chart) -> float:
     """Standard deviation of local density over its mean."""
     density = _several_windows(chart)
-    return density.std() / density.mean()
+    mean = density.sum() / len(density)
+    return math.sqrt(np.square(density - mean).sum() / len(density)) / mean
 
 
 typicality(density_variation, "difficulty")

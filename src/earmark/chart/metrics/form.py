@@ -55,7 +55,7 @@ def reciprocity(chart: Chart) -> float:
         raise Undefined("fewer than 4 two-bar phrases with notes, 3 of them in a row")
     a, b = np.concatenate([first, first]), np.concatenate([first + 1, first + 2])
     following, returning = (phrases.rhythm_similarity(a, b) * _colour_kappa(phrases, a, b)).reshape(2, -1)
-    return (returning * (1 - following)).mean()
+    return (returning * (1 - following)).sum() / len(first)
 
 
 @bar_form(direction="lower")
@@ -117,7 +117,7 @@ def _found_elsewhere(sequences: list[Array], n: int, base: int) -> Array:
 
 def _colour_kappa(rows: Patterns, a: Array, b: Array) -> Array:
     """Floored at 0, and 0 where it is undefined. Disagreements are summed over the bits of a colour."""
-    matched = rows.hit[a] & rows.near[b]
+    matched = rows.matched(a, b)
     ours, theirs = matched & rows.ka.take(a, axis=1), matched & rows.near_ka.take(b, axis=1)
     total, ka_a, ka_b = bits(matched), bits(ours), bits(theirs)
     by_chance = (ka_a * (total - ka_b) + ka_b * (total - ka_a)).sum(axis=0)
@@ -133,7 +133,7 @@ def _bar_faults(chart: Chart) -> tuple[Array, Array]:
     if count < 8:
         raise Undefined("fewer than 8 bars with notes")
     a, b = expand_ranges(np.arange(1, count + 1), bars.index.searchsorted(bars.index + 32, side="right"))
-    common = bars.hit[a] & bars.hit[b]
+    common = bars.hit.take(a, axis=0) & bars.hit.take(b, axis=0)
     differing = np.bitwise_or.reduce(bars.ka.take(a, axis=1) ^ bars.ka.take(b, axis=1))
     same_colour = 1 - bits(common & differing) / np.maximum(bits(common), 1)
     # Similarity is at most the colours' agreement, which rules out most pairs cheaply.
@@ -156,7 +156,7 @@ def _only_loops(chart: Chart) -> Array:
     row = run_starts(slots(chart).bar_of_hit).cumsum() - 1
     looping = np.zeros(len(played[15:]), dtype=bool)
     for period in (3, 4):  # Periods of 1 and 2 are also periods of 4.
-        changes = np.append(0, (played[period:] != played[:-period]).cumsum())
+        changes = np.concatenate([[0], (played[period:] != played[:-period]).cumsum()])
         looping |= changes[16 - period :] == changes[: len(looping)]
     judged = np.bincount(row[15:], minlength=row[-1] + 1)
     return (judged > 0) & (np.bincount(row[15:], looping, row[-1] + 1) == judged)

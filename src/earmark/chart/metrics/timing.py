@@ -13,7 +13,7 @@ from earmark.chart.lag import whole_offset_ms
 from earmark.chart.metrics.declare import chart_metric
 from earmark.chart.phase import FEWEST_NOTES, SHIFTS_MS
 from earmark.chart.timing_map import TimingMap
-from earmark.core.arrays import Array, covered, percentile
+from earmark.core.arrays import Array, clamp, covered, differences, percentile
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 
@@ -42,7 +42,7 @@ def on_grid(chart: Chart) -> float:
         raise Undefined("the notes span under 0.1 s")
     grid = beat_grid(bars, 4, 6 if _plays_sixths(times, bars) else 3)[0]
     near = _nearest(times, grid)[1]
-    windows = (np.minimum(np.maximum(grid + side, times[0]), times[-1]) for side in (-TOLERANCE, TOLERANCE))
+    windows = (clamp(grid + side, times[0], times[-1]) for side in (-TOLERANCE, TOLERANCE))
     chance = covered(*windows) / (times[-1] - times[0])
     if chance > 1 - 1e-6:
         raise Undefined("the grid is so dense that every time is on it")
@@ -105,13 +105,13 @@ def timing_p99_ms(chart: Chart) -> float:
     errors = _errors(chart)
     if not len(errors):
         raise Undefined("no note is near an anchor")
-    return 1000 * percentile((errors - TOLERANCE).clip(0, 0.044), 99)
+    return 1000 * percentile(clamp(errors - TOLERANCE, 0, 0.044), 99)
 
 
 @anchored(direction="lower", bounds=(0, 1))
 def interval_violation_rate(chart: Chart) -> float:
     """Share of neighbouring matched notes whose interval is off their anchors' by over 6 ms and over 2.5%."""
-    played, meant = map(np.diff, matches(chart))
+    played, meant = map(differences, matches(chart))
     if not len(played):
         raise Undefined("fewer than 2 notes are near an anchor")
     return np.count_nonzero(np.abs(played - meant) > np.maximum(TOLERANCE, 0.025 * meant) + _NOISE) / len(played)
@@ -134,7 +134,7 @@ def _nearest(times: Array, grid: Array) -> tuple[Array, Array]:
 def _plays_sixths(times: Array, bars: TimingMap) -> bool:
     """A sixth of a beat is about 60 ms, so a lone note on one is more likely an error than a rhythm."""
     point, near = _nearest(times, beat_grid(bars, 6)[0])
-    return bool((np.diff(point[near]) == 1).any())
+    return bool((differences(point[near]) == 1).any())
 
 
 @feature
