@@ -56,6 +56,11 @@ class Objects(NamedTuple):
     def rows(self, which: Array) -> "Objects":
         return Objects(*(column[which] for column in self))
 
+    def played(self) -> "Objects":
+        """Without the mines and fakes."""
+        is_played = self.shape < Shape.MINE.value
+        return self if is_played.all() else self.rows(is_played)
+
     def in_order(self) -> "Objects":
         return self.rows(self.time.argsort(kind="stable"))
 

@@ -11,10 +11,9 @@ import numpy as np
 
 from earmark.chart.chart import TAIKO, Chart
 from earmark.chart.features import hit_types, known_course
-from earmark.chart.objects import Shape
 from earmark.chart.play.breaches import Breaches
 from earmark.chart.timing_map import EDGE, TimingMap
-from earmark.core.arrays import Array, expand_ranges
+from earmark.core.arrays import Array, differences, expand_ranges, run_starts
 from earmark.core.errors import Inapplicable, Undefined
 from earmark.core.item import feature
 
@@ -58,7 +57,7 @@ def course_breaches(chart: Chart) -> list[Breaches]:
         raise Undefined(f"no rules are known for the course {course}")
     if (rules := RULES[course]) is None:
         return []
-    beats = scaled_beat(_tempos(chart, chart.times[:-1]))
+    beats = _beats_at(chart, chart.times[:-1])
     return [
         _least_gap(chart.times, beats, rules),
         *_big_notes(chart.times, types, beats, rules),
@@ -79,9 +78,16 @@ def scaled_beat(bpm: Array) -> Array:
     return 60 / np.where(bpm <= 130, 1.5 * bpm, bpm)
 
 
-def _tempos(chart: Chart, times: Array) -> Array:
+def _beats_at(chart: Chart, times: Array) -> Array:
     source = _trusted_tempo(chart)
-    return source.tempo_at(times) if isinstance(source, TimingMap) else np.full(len(times), source)
+    if isinstance(source, TimingMap):
+        return _scaled_beats(source)[source.tempo_span(times + EDGE)]
+    return scaled_beat(np.array([source])).repeat(len(times))
+
+
+@feature
+def _scaled_beats(bars: TimingMap) -> Array:
+    return scaled_beat(bars.tempo_bpm)
 
 
 @feature
@@ -91,13 +97,13 @@ def _trusted_tempo(chart: Chart) -> TimingMap | float:
         return outside
     if (own := chart.map or chart.bpm) is None:
         return BASE_BPM
-    gaps, beat = np.diff(chart.times), 60 / (own.tempo_at(chart.times[:-1]) if isinstance(own, TimingMap) else own)
+    gaps, beat = differences(chart.times), 60 / (own.tempo_at(chart.times[:-1]) if isinstance(own, TimingMap) else own)
     quarters, sixths = (np.abs(gaps - np.rint(gaps / step) * step) <= EDGE for step in (beat / 4, beat / 6))
     return own if np.count_nonzero(quarters | sixths) >= _FITTING_GAPS * len(gaps) else BASE_BPM
 
 
 def _least_gap(times: Array, beats: Array, rules: Rules) -> Breaches:
-    gaps = np.diff(times)
+    gaps = differences(times)
     short = gaps < beats / rules.least_gap - EDGE
     wording = f"{{:.2f}} of a beat, and the least is 1/{rules.least_gap}"
     return Breaches("gap too short", times[1:][short], gaps[short] / beats[short], wording)
@@ -105,7 +111,7 @@ def _least_gap(times: Array, beats: Array, rules: Rules) -> Breaches:
 
 def _joined(times: Array, beats: Array, cut: int) -> Array:
     """For each hit, and for one past the last, whether it is in one pattern with the hit before."""
-    return np.concatenate([[False], np.diff(times) <= beats / cut + EDGE, [False]])
+    return np.concatenate([[False], differences(times) <= beats / cut + EDGE, [False]])
 
 
 def _big_notes(times: Array, types: Array, beats: Array, rules: Rules) -> Iterator[Breaches]:
@@ -114,7 +120,7 @@ def _big_notes(times: Array, types: Array, beats: Array, rules: Rules) -> Iterat
     banned = is_big & (joined[:-1] | joined[1:])
     yield Breaches(rule, times[banned], types[banned], f"within 1/{rules.no_big} of a beat of another hit")
     if rules.big_last:
-        joined, keeps_colour = _joined(times, beats, rules.big_last), np.append(False, np.diff(types & 1) == 0)
+        joined, keeps_colour = _joined(times, beats, rules.big_last), ~run_starts(types & 1)
         misplaced = is_big & ~banned & (joined[1:] | (joined[:-1] & keeps_colour))
         wording = f"it must end its 1/{rules.big_last} pattern and change the colour"
         yield Breaches(rule, times[misplaced], types[misplaced], wording)
@@ -123,29 +129,29 @@ def _big_notes(times: Array, types: Array, beats: Array, rules: Rules) -> Iterat
 def _long_patterns(times: Array, beats: Array, cut: int, most: int) -> Breaches:
     """A pattern breaks the rule again for each further `most` hits, or one endless stream would count once."""
     bounds = (~_joined(times, beats, cut)).nonzero()[0]
-    lengths = np.diff(bounds)
-    pattern, again = expand_ranges(np.zeros_like(lengths), (lengths - 1) // most)
+    lengths = differences(bounds)
+    pattern, again = expand_ranges(0, (lengths - 1) // most)
     wording = f"{{}} hits at 1/{cut}, and the most is {most}"
     return Breaches("pattern too long", times[bounds[pattern] + most * again], lengths[pattern], wording)
 
 
 def _long_chains(chart: Chart, rules: Rules) -> Breaches:
     """A roll is no rest. Like a pattern, a chain breaks the rule again for each further limit's length."""
-    objects = chart.objects.rows(chart.objects.shape < Shape.MINE.value)
+    objects = chart.objects.played()
     time, end = objects.time, np.maximum.accumulate(np.fmax(objects.end, objects.time))
-    beats = scaled_beat(_tempos(chart, time))
+    beats = _beats_at(chart, time)
     is_rest = np.zeros(len(time) - 1, dtype=bool)
     for count, length in rules.rests:
         is_long = time[1:] - end[:-1] >= length * beats[:-1] - EDGE
         for step in range(count):
             is_rest[_runs_of(is_long, count) + step] = True
     rests = is_rest.nonzero()[0]
-    first, last = np.append(0, rests + 1), np.append(rests, len(time) - 1)
-    position = np.append(0, (np.diff(time) / beats[:-1]).cumsum())
-    lengths = position[last] - position[first] + (end[last] - time[last]).clip(max=3600) / beats[last]
+    first, last = np.concatenate([[0], rests + 1]), np.concatenate([rests, [len(time) - 1]])
+    position = np.concatenate([[0], (differences(time) / beats[:-1]).cumsum()])
+    lengths = position[last] - position[first] + np.minimum(end[last] - time[last], 3600) / beats[last]
     # Only whole beats count, so that rounding to milliseconds decides nothing.
     whole = (lengths + EDGE / beats[last]).astype(np.int64)
-    chain, again = expand_ranges(np.zeros_like(whole), np.maximum(whole - 1, 0) // rules.chain)
+    chain, again = expand_ranges(0, np.maximum(whole - 1, 0) // rules.chain)
     times = np.interp(position[first[chain]] + rules.chain * again, position, time)
     wording = f"{{}} beats without a gap of {Fraction(rules.rests[0][1])}, and the most is {rules.chain}"
     return Breaches("no rest", times, whole[chain], wording)

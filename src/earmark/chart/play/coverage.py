@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.objects import Shape
 from earmark.chart.song import Song
 from earmark.chart.timing_map import EDGE
 from earmark.core.arrays import Array, covered, percentile
@@ -28,15 +27,17 @@ class Stretches(NamedTuple):
     def joining(cls, starts: Array, ends: Array, pause: float) -> "Stretches":
         """Spans that are sorted by start, joined across every gap of up to `pause`."""
         reach = np.maximum.accumulate(ends)
-        is_first = np.append(True, starts[1:] - reach[:-1] > pause)[: len(starts)]
-        return cls(starts[is_first], reach[np.roll(is_first, -1)])
+        is_break = starts[1:] - reach[:-1] > pause
+        return cls(
+            np.concatenate([starts[:1], starts[1:][is_break]]), np.concatenate([reach[:-1][is_break], reach[-1:]])
+        )
 
     @property
     def seconds(self) -> float:
         return float((self.ends - self.starts).sum())
 
     def shared_with(self, other: "Stretches") -> float:
-        starts, ends = np.append(self.starts, other.starts), np.append(self.ends, other.ends)
+        starts, ends = np.concatenate([self.starts, other.starts]), np.concatenate([self.ends, other.ends])
         order = starts.argsort()
         return self.seconds + other.seconds - covered(starts[order], ends[order])
 
@@ -44,10 +45,9 @@ class Stretches(NamedTuple):
 @feature
 def played(chart: Chart) -> Stretches:
     """From each object to the next, but for breaks. One endless roll or hold does not cover a song."""
-    time, end, _, shape = chart.objects
-    is_played = shape < Shape.MINE.value
+    time, end, _, _ = chart.objects.played()
     end = np.minimum(np.fmax(end, time), time + _LONGEST_ROLL)
-    return Stretches.joining(time[is_played], end[is_played], LONGEST_PAUSE + EDGE)
+    return Stretches.joining(time, end, LONGEST_PAUSE + EDGE)
 
 
 @feature

@@ -13,7 +13,9 @@ from earmark.chart.play.breaches import Breaches, listed
 from earmark.chart.play.coverage import referred
 from earmark.chart.song import Song
 from earmark.chart.timing_map import EDGE
+from earmark.core.arrays import differences
 from earmark.core.errors import Inapplicable, InputError
+from earmark.core.item import feature
 from earmark.core.scores import Violation
 
 MOST_HITS_A_SECOND = 30
@@ -21,6 +23,7 @@ FEWEST_HITS, MOST_SECONDS_A_HIT = 10, 5
 _NOISE = 1e-5
 
 
+@feature
 def hard_violations(chart: Chart, song: Song | None = None) -> list[Violation]:
     ref = chart.context.ref
     if ref is not None and len(ref.times) and chart.game and ref.game and _sort(ref) != _sort(chart):
@@ -56,7 +59,7 @@ def _length(song: Song | None) -> float | None:
 
 def _taiko_breaches(chart: Chart) -> Iterator[Breaches]:
     times = chart.times
-    later, gaps = times[1:], np.diff(times)
+    later, gaps = times[1:], differences(times)
     is_same = gaps < 0.001 - _NOISE
     is_close = ~is_same & (gaps < LEAST_GAP - _NOISE)
     yield Breaches("hits at one time", later[is_same], gaps[is_same], "two hits fall together")
@@ -79,7 +82,7 @@ def _too_fast(chart: Chart) -> Breaches:
     """A stretch of such seconds counts once."""
     within = chart.times.searchsorted(chart.times + 1 - EDGE) - np.arange(len(chart.times))
     over = (within > MOST_HITS_A_SECOND).nonzero()[0]
-    first = over[np.diff(chart.times[over], prepend=-np.inf) > 1]
+    first = over[differences(np.concatenate([[-np.inf], chart.times[over]])) > 1]
     wording = f"{{}} hits in a second, and the most is {MOST_HITS_A_SECOND}"
     return Breaches("hits too fast", chart.times[first], within[first], wording)
 
@@ -88,7 +91,7 @@ def _inside_rolls(chart: Chart) -> Breaches:
     """A hit may fall on a roll's end, but not on its start."""
     time, end, _, shape = chart.objects
     is_roll = (shape == Shape.DRUMROLL.value) | (shape == Shape.SPINNER.value)
-    reach = np.fmax.accumulate(np.append(-np.inf, end[is_roll]))
+    reach = np.fmax.accumulate(np.concatenate([[-np.inf], end[is_roll]]))
     until = reach[time[is_roll].searchsorted(chart.times + _NOISE)]
     inside = chart.times < until - EDGE
     return Breaches("hit inside a roll", chart.times[inside], until[inside], "the roll or spinner lasts until {:.3f} s")

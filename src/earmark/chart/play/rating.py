@@ -8,8 +8,8 @@ import numpy as np
 from earmark.chart.chart import TAIKO, Chart
 from earmark.chart.courses import COURSES
 from earmark.chart.features import hit_types
-from earmark.chart.objects import Objects, Shape
-from earmark.core.arrays import Array, run_starts
+from earmark.chart.objects import Objects
+from earmark.core.arrays import Array, clamp, run_starts
 from earmark.core.errors import Inapplicable, Undefined
 from earmark.core.item import feature
 
@@ -33,7 +33,7 @@ def need_rated_game(chart: Chart) -> None:
 @feature
 def star_rating(chart: Chart) -> float:
     need_rated_game(chart)
-    objects = chart.objects.rows(chart.objects.shape < Shape.MINE.value)
+    objects = chart.objects.played()
     if not len(objects.time):
         raise Undefined("no notes")
     if len(objects.time) > MOST_OBJECTS:
@@ -69,6 +69,8 @@ def _taiko_beatmap(chart: Chart, objects: Objects) -> str:
 
 def _refuse_long_streaks(colours: Array) -> None:
     """The library's time grows with the square of each streak of one colour."""
+    if len(colours) <= LONGEST_STREAK:  # Even a single streak would be quick.
+        return
     starts = run_starts(colours).nonzero()[0]
     lengths = np.diff(starts, append=len(colours))[colours[starts] != _NO_COLOUR]
     if lengths @ lengths > LONGEST_STREAK**2:
@@ -80,10 +82,21 @@ def _timing_points(chart: Chart, times: Array) -> str:
     bpm, scroll = _tempos(chart, times), np.ones(len(times))
     if chart.scrolls is not None:
         changes, speeds = chart.scrolls.T
-        scroll = np.append(1, speeds)[_milliseconds(chart, changes).searchsorted(times, side="right")]
-    rows = np.column_stack([times, (60_000 / bpm).clip(6, 60_000), -100 / scroll.clip(0.01, 10)])
-    changed = rows[run_starts(bpm) | run_starts(scroll)].tolist()
-    return "".join(f"{time},{beat},4,1,0,100,1\n{time},{speed},4,1,0,100,0\n" for time, beat, speed in changed)
+        scroll = np.concatenate([[1], speeds])[_milliseconds(chart, changes).searchsorted(times, side="right")]
+    at = (run_starts(bpm) | run_starts(scroll)).nonzero()[0]
+    changed = zip(times[at].tolist(), bpm[at].tolist(), scroll[at].tolist(), strict=True)
+    return "".join([f"{time},{_beat_line(tempo)}{time},{_speed_line(speed)}" for time, tempo, speed in changed])
+
+
+# Writing a float in full is slow, and a chart has few tempos and speeds.
+@lru_cache(maxsize=256)
+def _beat_line(bpm: float) -> str:
+    return f"{60_000 / min(max(bpm, 1), 10_000)},4,1,0,100,1\n"
+
+
+@lru_cache(maxsize=256)
+def _speed_line(scroll: float) -> str:
+    return f"{-100 / min(max(scroll, 0.01), 10)},4,1,0,100,0\n"
 
 
 def _tempos(chart: Chart, times: Array) -> Array:
@@ -92,8 +105,7 @@ def _tempos(chart: Chart, times: Array) -> Array:
     source = next((source for source in (chart.map, chart.bpm, *borrowed) if source is not None), 60.0)
     if isinstance(source, float | int):
         return np.full(len(times), source)
-    begun = _milliseconds(chart, source.tempo_times).searchsorted(times, side="right")
-    return source.tempo_bpm[np.maximum(begun - 1, 0)]
+    return source.tempo_bpm[_milliseconds(chart, source.tempo_times)[1:].searchsorted(times, side="right")]
 
 
 def _mania_beatmap(chart: Chart, objects: Objects) -> str:
@@ -110,6 +122,7 @@ def _mania_beatmap(chart: Chart, objects: Objects) -> str:
 
 def _milliseconds(chart: Chart, seconds: Array) -> Array:
     """The times as an .osu file has them: as they were written, or else whole."""
-    exact = (1000 * seconds.clip(-1e6, 1e6) - (chart.osu_offset_ms or 0)).round(3 if chart.osu_offset_ms is None else 6)
+    offset = chart.osu_offset_ms
+    exact = (1000 * clamp(seconds, -1e6, 1e6) - (offset or 0)).round(3 if offset is None else 6)
     whole = np.rint(exact).astype(np.int64)
-    return whole if chart.osu_offset_ms is None or (whole == exact).all() else exact
+    return whole if offset is None or (whole == exact).all() else exact
