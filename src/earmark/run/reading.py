@@ -5,7 +5,7 @@ from typing import Any
 
 from earmark.core.errors import InputError, Undefined, explain
 from earmark.core.item import Item
-from earmark.core.kind import Parts, Surroundings
+from earmark.core.kind import Kind, Parts, Surroundings
 from earmark.core.metric import REF, Input
 from earmark.core.scores import Problem
 from earmark.inputs.jobs import Job, Source
@@ -31,6 +31,7 @@ def read_job(
     found = _read(lambda source: kind.read(source, settings), job.source.value)
     items = kind.choose(kind.regroup(found, job.details), job.source.path, job.alone, settings)
     partners = _Partners(plan, job, outcome, len(items), recent or Recent())
+    partners.know_own(found)
     ref_path = next((source.path for source in job.partners.get("ref", ())), None)
     chosen = _chosen_part(plan, job)
     refusal = next((str(value) for value in chosen.values() if isinstance(value, Undefined)), "")
@@ -82,6 +83,14 @@ class _Partners:
         self._earlier, self._files = recent.files, dict[object, Parts]()
         recent.files = self._files
 
+    def know_own(self, found: Parts) -> None:
+        """A file that is its own reference is not read again, unless its kind reads references in another way."""
+        source = self._job.source
+        is_own_ref = source.path and any(ref.path == source.path for ref in self._job.partners.get("ref", ()))
+        if is_own_ref and type(self._plan.kind).read_partner is Kind.read_partner:
+            key = self._key(source, None)
+            self._files[key] = self._earlier.get(key) or found
+
     def of(self, entry: Input, group: str, item: Item) -> Item | Undefined:
         """Within a pair of files, items pair by group. Two files with one item each pair whatever their groups."""
         job, kind, problems = self._job, self._plan.kind, self._outcome.problems
@@ -105,13 +114,16 @@ class _Partners:
         return found
 
     def _content(self, source: Source, read: Callable[[Any], Item] | None) -> Parts:
-        """A file is known by its hash too, where the run takes one, so that an edit is never missed."""
-        key = (source.path or id(source.value), self._outcome.provenance.files.get(source.path or ""), read)
+        key = self._key(source, read)
         if key not in self._files:
             earlier = self._earlier.get(key) if source.path else None
             reader: Callable[[Any], Item | Parts] = read or self._read_partner
             self._files[key] = earlier or _read(reader, source.value)
         return self._files[key]
+
+    def _key(self, source: Source, read: Callable[[Any], Item] | None) -> object:
+        """A file is known by its hash too, where the run takes one, so that an edit is never missed."""
+        return source.path or id(source.value), self._outcome.provenance.files.get(source.path or ""), read
 
     def _read_partner(self, source: Any) -> Item | Parts:
         return self._plan.kind.read_partner(source, self._plan.settings)
