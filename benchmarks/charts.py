@@ -39,11 +39,13 @@ def rows(folder: Path) -> Iterator[Row]:
         fresh = replace(chart, map=replace(chart.map))  # Nothing computed earlier is reused.
         score(fresh, fresh)
 
-    yield ratio("Whole chart profile, a course", "ChartGenEval", peer, cpu_seconds(profile, charts, 3), 100)
-    used = shell("earmark", "eval", folder, "--ref", folder, "--jobs", 1, repeats=3)
-    yield ratio(
-        f"That and `play` from the shell, over {len(charts)} courses", "ChartGenEval", peer, used.cpu / len(charts), 50
-    )
+    yield ratio("Whole chart profile, a course", "ChartGenEval", peer, cpu_seconds(profile, charts, 3), 250)
+    command = ("earmark", "eval", folder, "--ref", folder, "--jobs", 1)
+    used = shell(*command, "--only", ",".join(sorted(families)), repeats=3)
+    work = f"The same from the shell, over {len(charts)} courses"
+    yield ratio(work, "ChartGenEval", peer, used.cpu / len(charts), 120)
+    default = shell(*command, repeats=3).cpu / len(charts)
+    yield Row("A default run from the shell, which adds `play` and the set metrics", "", duration(default), "", "")
 
     largest = max(charts, key=lambda chart: len(chart.times))
     short, long = (cpu_seconds(profile, read_charts(repeated(largest, n)).values(), 21) for n in (1, 10))
