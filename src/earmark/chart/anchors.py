@@ -22,17 +22,19 @@ _UNMATCHED_COST = 1.25
 _CHAIN_GAP = 0.004 + 1e-12
 # Anchors are over 4 ms apart, and a gate wider than 10 ms stops halfway to the next.
 _NEIGHBOURS = np.arange(-3, 3)[:, None]
+_BESIDE = np.arange(-1, 1)[:, None]
+_SLACK = SLACK / SECOND
 # The notes that can take an anchor can take at most 10 others, so it never needs more than its 12 best.
 _RIVALS_AN_ANCHOR = 12
 _WINDOW, _LOOKAHEAD = 2_000, 1_000
 
 
 class Anchors(NamedTuple):
-    """`room` is the time from each to its nearer neighbour."""
+    """`gaps` has the gap before each, and that after the last."""
 
     times: Array
     salience: Array
-    room: Array
+    gaps: Array
 
 
 @lru_cache(maxsize=256)
@@ -67,11 +69,10 @@ def anchors(bars: TimingMap) -> Anchors:
     if gaps.min() <= _CHAIN_GAP:
         times, salience = _merge(times, salience, gaps <= _CHAIN_GAP)
         gaps = _gaps_around(times)
-    return Anchors(times, salience, np.minimum(gaps[:-1], gaps[1:]))
+    return Anchors(times, salience, gaps)
 
 
 def _gaps_around(times: Array) -> Array:
-    """The gap before each time, and that after the last."""
     gaps = np.empty(len(times) + 1)
     gaps[0] = gaps[-1] = np.inf
     np.subtract(times[1:], times[:-1], out=gaps[1:-1])
@@ -93,31 +94,50 @@ def _merge(times: Array, salience: Array, close: Array) -> tuple[Array, Array]:
     return times[keep], salience[keep]
 
 
+class _Choices(NamedTuple):
+    """Some anchors for each note, which is a column."""
+
+    anchor: Array
+    salience: Array
+    distance: Array
+    gate: Array
+    is_midway: Array
+
+    @classmethod
+    def of(cls, grid: Anchors, times: Array, anchor: Array) -> "_Choices":
+        anchor = clamp(anchor, 0, len(grid.times) - 1)
+        distance = np.abs(grid.times.take(anchor) - times)
+        gate = clamp(np.minimum(grid.gaps.take(anchor), grid.gaps[1:].take(anchor)) / 2, 0.010, 0.050)
+        is_midway = (np.abs(distance - gate) < _SLACK) & (gate > 0.010 + _SLACK)
+        return cls(anchor, grid.salience.take(anchor), distance, gate, is_midway)
+
+    def cost(self, is_quantised: bool) -> Array:
+        """Some tuplets lie exactly midway between two anchors. In a quantised chart, rounding must not split them."""
+        ratio = self.distance / self.gate
+        if is_quantised:
+            ratio[self.is_midway] = np.inf
+        return np.where(ratio <= 1, ratio - 0.08 * self.salience, np.inf)
+
+
 @feature
 def matches(chart: Chart) -> tuple[Array, Array]:
     """The times of the notes that have an anchor, and of those anchors: one-to-one, at the least total cost."""
     grid = anchors(judging_bars(chart))
-    candidates = clamp(grid.times.searchsorted(chart.times) + _NEIGHBOURS, 0, len(grid.times) - 1)
-    distance = np.abs(grid.times.take(candidates) - chart.times)
-    gate = clamp(grid.room.take(candidates) / 2, 0.010, 0.050)
-    ratio = distance / gate
-    # Some tuplets lie exactly midway between two anchors. In a quantised chart, rounding must not split them.
-    slack = SLACK / SECOND
-    midway = (np.abs(distance - gate) < slack) & (gate > 0.010 + slack)
-    if np.count_nonzero(midway | (distance < slack)) > len(chart.times) / 10:
-        ratio[midway] = np.inf
-    cost = np.where(ratio <= 1, ratio - 0.08 * grid.salience.take(candidates), np.inf)
-    least = cost.min(axis=0)  # Unlike `argmin`, it is fast across rows.
-    chosen = np.where(cost == least, candidates, len(grid.times)).min(axis=0)
-    chosen[least == np.inf] = -1
+    following = grid.times.searchsorted(chart.times)
+    # A farther anchor never costs less than a nearer one on its side, so only rivals look past the first.
+    beside = _Choices.of(grid, chart.times, following + _BESIDE)
+    is_quantised = int(np.count_nonzero(beside.is_midway | (beside.distance < _SLACK))) > len(chart.times) / 10
+    before, after = beside.cost(is_quantised)
+    chosen = np.where(np.minimum(before, after) < np.inf, np.where(after < before, *beside.anchor[::-1]), -1)
 
     claims = np.sort(chosen[chosen >= 0])
     if not run_starts(claims).all():
+        near = _Choices.of(grid, chart.times, following + _NEIGHBOURS)
         # Notes can compete only within a cluster whose candidates overlap.
-        cluster = np.concatenate([[0], (candidates[0, 1:] > candidates[-1, :-1]).cumsum()])
+        cluster = np.concatenate([[0], (near.anchor[0, 1:] > near.anchor[-1, :-1]).cumsum()])
         contested = np.isin(chosen, claims[~run_starts(claims)])
         rivals = np.isin(cluster, cluster[contested]).nonzero()[0]
-        chosen[rivals] = _assign(candidates[:, rivals], cost[:, rivals])
+        chosen[rivals] = _assign(near.anchor[:, rivals], near.cost(is_quantised)[:, rivals])
     matched = chosen >= 0
     return chart.times[matched], grid.times[chosen[matched]]
 

@@ -80,11 +80,10 @@ def interval_classes(chart: Chart) -> Array:
     """Each hit's interval since the one before, as the nearest usual length in beats, or a catch-all."""
     gaps, beat = intervals(chart), beat_length(chart)
     beats = gaps / beat
-    nearest = _CLASS_EDGES.searchsorted(beats)
     # Septuplets lie exactly between two classes. Where a chart has such a rhythm, rounding must not split it.
     lower = _CLASS_EDGES.searchsorted(beats - SLACK / beat)
-    if np.count_nonzero(lower != _CLASS_EDGES.searchsorted(beats + SLACK / beat)) > 2:
-        nearest = lower
+    between = np.count_nonzero(lower != _CLASS_EDGES.searchsorted(beats + SLACK / beat))
+    nearest = _CLASS_EDGES.searchsorted(beats) if 0 < between <= 2 else lower
     far = np.abs(beats / _CLASS_BEATS[nearest] - 1) > 0.18
     other = np.where(beats < _CLASS_BEATS[0], np.where(gaps < SLACK, ZERO, SHORT), np.where(beats > 4, LONG, OFF))
     return np.concatenate([[START], np.where(far, other, nearest)])

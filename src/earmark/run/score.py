@@ -127,7 +127,8 @@ def score_case(plan: Plan, case: Case, lists_violations: bool = False) -> Scored
             try:
                 if case.refusal:
                     raise Undefined(case.refusal)
-                found[name] = convert(function(item, *[_given(inputs[key]) for key in asked]))
+                given = [_given(inputs[key]) for key in asked] if asked else ()
+                found[name] = convert(function(item, *given))
             except (Exception, SystemExit) as error:  # A fault in one metric costs only that value.
                 why[name] = reason_for(name, error)
                 case.outcome.provenance.lasting &= not isinstance(error, Unavailable)
@@ -163,7 +164,7 @@ def _given(value: Any) -> Any:
 
 def reason_for(name: str, error: BaseException) -> str:
     """What stands beside the null of a metric that raised."""
-    return str(error) if isinstance(error, Undefined | InputError) else f"{name} failed: {explain(error)}"
+    return str(error) if isinstance(error, (Undefined, InputError)) else f"{name} failed: {explain(error)}"
 
 
 def as_number(value: Any) -> float:

@@ -44,6 +44,7 @@ def perplexity(chart: Chart, *, calibration: Calibration) -> float:
 
 
 @chart_metric("sequence", bounds=(0, 1))
+@feature
 def color_switch_rate(chart: Chart) -> float:
     """Share of hits whose colour differs from the one before."""
     return switch_share(hit_types(chart, 2))
@@ -56,6 +57,7 @@ def big_note_rate(chart: Chart) -> float:
 
 
 @chart_metric("sequence", unit="bits", bounds=(0, math.log2(17)))
+@feature
 def interval_entropy(chart: Chart) -> float:
     """Entropy of the classes of the intervals between hits."""
     symbols(chart, 2)
