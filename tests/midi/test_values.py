@@ -29,7 +29,8 @@ def random_piece(seed, notes=40, resolution=12, meters=()):
 )
 def test_known_answer(case):
     found = value(case["metric"], *(MIDI_CASES / name for name in case["files"]), **case["args"])
-    assert found == (None if case["expected"] is None else pytest.approx(case["expected"], abs=1e-6))
+    tolerance = 5e-4 if case["metric"] == "cs" else 1e-6  # The chord encoder rounds its products.
+    assert found == (None if case["expected"] is None else pytest.approx(case["expected"], abs=tolerance))
 
 
 @pytest.mark.parametrize("method", ["dp", "viterbi"])

@@ -1,4 +1,4 @@
-"""PolyDis's chord encoder (Wang et al. 2020): one bidirectional GRU layer and a linear map, in NumPy."""
+"""PolyDis's chord encoder (Wang et al. 2020): one bidirectional GRU layer and a linear map."""
 
 import hashlib
 import io
@@ -13,12 +13,14 @@ from earmark.core.errors import InputError, UsageError
 from earmark.core.files import read_bytes
 from earmark.core.option import Settings
 from earmark.models.checkpoints import read_torch
+from earmark.models.rounded import RoundedMap
 from earmark.models.weights import Weights, stamp
 
 _GRU = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _DIRECTIONS = ("l0", "l0_reverse")
 _KEYS = [f"gru.{part}_{way}" for way in _DIRECTIONS for part in _GRU] + ["linear_mu.weight", "linear_mu.bias"]
 _SEGMENTS_A_BATCH = 256
+_SEGMENTS_KEPT = 2**14  # About 25 MB, and some 500 songs.
 
 
 def _from_checkpoint(data: bytes) -> dict[str, Array]:
@@ -67,62 +69,76 @@ def unload() -> int:
     """Free every loaded checkpoint, and return how many there were."""
     count = _load.cache_info().currsize
     _load.cache_clear()
-    _directions.cache_clear()
+    _encoder.cache_clear()
     return count
 
 
 def encode(segments: Array, inputs: Array, checkpoint: str | None = None) -> Array:
     """256 values for each row of `segments`, whose entries are row numbers of `inputs` (float32, 36 columns)."""
-    weights, label = load(checkpoint)
-    forward, backward = _directions(checkpoint, label, inputs.tobytes())
-    embeddings = np.empty((len(segments), len(weights["linear_mu.bias"])), dtype=np.float32)
-    for at in range(0, len(segments), _SEGMENTS_A_BATCH):
-        steps = segments[at : at + _SEGMENTS_A_BATCH].T
-        states = np.hstack([forward.final_states(steps), backward.final_states(steps[::-1])])
-        embeddings[at : at + len(states)] = states @ weights["linear_mu.weight"].T + weights["linear_mu.bias"]
-    return embeddings
+    return _encoder(checkpoint, load(checkpoint)[1], inputs.tobytes()).encode(segments)
+
+
+class _Encoder:
+    """Its products are in whole numbers, so a segment's embedding is the same in any batch and can be kept.
+
+    A reference's segments come again with the next sample or system, and everyone's come again to find chance.
+    """
+
+    def __init__(self, weights: dict[str, Array], inputs: Array) -> None:
+        self._forward, self._backward = (
+            _Direction(inputs, *(weights[f"gru.{part}_{way}"] for part in _GRU)) for way in _DIRECTIONS
+        )
+        self._project, self._bias = RoundedMap(weights["linear_mu.weight"]), weights["linear_mu.bias"]
+        self._known: dict[tuple[int, ...], Array] = {}
+
+    def encode(self, segments: Array) -> Array:
+        if len(self._known) > _SEGMENTS_KEPT:
+            self._known = {}
+        known, wanted = self._known, [tuple(segment) for segment in segments.tolist()]
+        new = sorted({segment for segment in wanted if segment not in known})
+        for at in range(0, len(new), _SEGMENTS_A_BATCH):
+            batch = new[at : at + _SEGMENTS_A_BATCH]
+            steps = np.array(batch).T
+            states = np.hstack([self._forward.final_states(steps), self._backward.final_states(steps[::-1])])
+            known.update(zip(batch, self._project(states) + self._bias, strict=True))
+        return np.array([known[segment] for segment in wanted], np.float32).reshape(-1, len(self._bias))
 
 
 class _Direction:
-    """One direction of the GRU. Nearly all of its time goes to products with the state, so it shares them.
+    """One direction of the GRU. Most of its time goes to products with the state, so it shares them.
 
     Sequences that begin alike share theirs. The product after one chord held from the start is the same in
-    every piece, so it is kept; it is always computed alone, so its last digits never depend on a batch.
+    every piece, so it is kept.
     """
 
     def __init__(self, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> None:
         self._size = w_state.shape[1]
-        self._w_state, self._b_candidate = w_state, b_state[2 * self._size :]
-        self._fresh = inputs @ w_input.T + b_input
+        self._times_state, self._b_candidate = RoundedMap(w_state), b_state[2 * self._size :]
+        # In float64, so that the order in which BLAS adds leaves no trace.
+        self._fresh = (inputs.astype(float) @ w_input.T).astype(np.float32) + b_input
         self._fresh[:, : 2 * self._size] += b_state[: 2 * self._size]
-        self._blocks = w_state.reshape(-1, 64, self._size).transpose(0, 2, 1).copy()
-        self._held: dict[tuple[int, int], Array] = {}
+        self._held: dict[tuple[int, ...], Array] = {(): np.zeros(3 * self._size, np.float32)}
 
     def final_states(self, steps: Array) -> Array:
         """A row for each column of `steps`."""
-        states = np.zeros((1, self._size), dtype=np.float32)
-        prefix, held_chord = np.zeros(steps.shape[1], dtype=np.int64), np.array([-1])
-        for index, symbols in enumerate(steps):
-            products = self._products(states, held_chord, index) if index else np.zeros((1, 3 * self._size), np.float32)
-            longer, prefix = np.unique(prefix * len(self._fresh) + symbols, return_inverse=True)
-            parent, symbol = np.divmod(longer, len(self._fresh))
-            states = self._step(states[parent], products[parent], self._fresh[symbol])
-            held_chord = np.where((held_chord[parent] == symbol) | (index == 0), symbol, -1)
-        return states[prefix]
+        sequences = [tuple(sequence) for sequence in steps.T.tolist()]
+        states = np.zeros((1, self._size), np.float32)
+        row_of: dict[tuple[int, ...], int] = {(): 0}
+        for length in range(1, len(steps) + 1):
+            products = self._products(states, list(row_of))
+            prefixes = list(dict.fromkeys(sequence[:length] for sequence in sequences))
+            parents = [row_of[prefix[:-1]] for prefix in prefixes]
+            fresh = self._fresh[[prefix[-1] for prefix in prefixes]]
+            states = self._step(states[parents], np.array([products[parent] for parent in parents]), fresh)
+            row_of = {prefix: row for row, prefix in enumerate(prefixes)}
+        return states[[row_of[sequence] for sequence in sequences]]
 
-    def _products(self, states: Array, held_chord: Array, length: int) -> Array:
-        products = np.empty((len(states), 3 * self._size), dtype=np.float32)
-        for row in np.flatnonzero(held_chord >= 0):
-            key = (int(held_chord[row]), length)
-            if key not in self._held:
-                self._held[key] = self._w_state @ states[row]
-            products[row] = self._held[key]
-        if len(rest := np.flatnonzero(held_chord < 0)):
-            # BLAS is up to twice as fast on whole groups of 4 rows and on narrow blocks of weights.
-            padded = states[np.resize(rest, -(-len(rest) // 4) * 4)]
-            blocks = padded @ self._blocks
-            products.reshape(len(states), -1, 64)[rest] = blocks[:, : len(rest)].transpose(1, 0, 2)
-        return products
+    def _products(self, states: Array, prefixes: list[tuple[int, ...]]) -> list[Array]:
+        """One for each row of `states`, which is the state after that prefix."""
+        new = [row for row, prefix in enumerate(prefixes) if prefix not in self._held]
+        found = dict(zip(new, self._times_state(states[new]), strict=True))
+        self._held.update({prefixes[row]: found[row].copy() for row in new if len(set(prefixes[row])) == 1})
+        return [found[row] if row in found else self._held[prefix] for row, prefix in enumerate(prefixes)]
 
     def _step(self, states: Array, products: Array, fresh: Array) -> Array:
         """The next states. It works in place, on all three arguments."""
@@ -143,6 +159,5 @@ class _Direction:
 
 
 @lru_cache(maxsize=2)
-def _directions(checkpoint: str | None, _label: str, inputs: bytes) -> list[_Direction]:
-    weights, rows = load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36)
-    return [_Direction(rows, *(weights[f"gru.{part}_{way}"] for part in _GRU)) for way in _DIRECTIONS]
+def _encoder(checkpoint: str | None, _label: str, inputs: bytes) -> _Encoder:
+    return _Encoder(load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36))
