@@ -17,7 +17,7 @@ MAX_BEATS = 2**15
 _PART_BEATS = 1024
 """Cost is quadratic within a part, so a longer piece is cut into equal ones."""
 _STRIDE = 4
-_LENGTHS = (2, 3, *(beats << octave for octave in range(8) for beats in (4, 5, 6, 7)))
+_LENGTHS = np.array([2, 3, *(beats << octave for octave in range(8) for beats in (4, 5, 6, 7))])
 _BAND_SECONDS = (3, 8, 15)
 # Scores are whole numbers, so that float noise decides no tie. Their low bits count the repeats.
 _COSINE_STEPS = 1024
@@ -104,35 +104,44 @@ def _similarity(chroma: Array) -> Array:
 
 def _scape(chroma: Array, times: Array) -> Array:
     """The best fitness in each band."""
+    beats, best = len(chroma), np.full(len(_BAND_SECONDS) + 1, -1.0)
+    # A row for each length of segment, and a column for each start. Band 0 holds those that do not count.
+    starts, lengths = np.arange(0, beats, _STRIDE), _LENGTHS[2 * _LENGTHS <= beats, None]
+    ends = starts + lengths
+    band = np.searchsorted(_BAND_SECONDS, times.take(ends, mode="clip") - times[starts] + 1e-6) * (ends <= beats)
+    counted = band.any(axis=1)
+    if counted.any():
+        lengths, band = lengths[counted], band[counted]
+        total = _best_families(_gains(chroma, lengths[:, 0]), lengths[:, 0])
+        count = np.maximum(-total % _COUNT, 1)
+        score = ((total + count) / (_COUNT * _POINTS) - lengths) / (count * lengths)
+        coverage = (count - 1) * lengths / beats
+        np.maximum.at(best, band.ravel(), (2 * score * coverage / np.maximum(score + coverage, 1e-12)).ravel())
+    return best[1:]
+
+
+def _gains(chroma: Array, lengths: Array) -> Array:
+    """What a repeat adds, by the beat at which it ends, and by the length and the start of the segment."""
     beats = len(chroma)
     # Rows one longer than the matrix's turn its diagonals into columns, along which sums run.
     skewed = np.zeros((beats + 1, beats + 2), np.int32)
     sums = skewed.reshape(-1)[: (beats + 1) ** 2].reshape(beats + 1, beats + 1)
     sums[1:, 1:] = _similarity(chroma) * _COUNT
     skewed.cumsum(axis=0, out=skewed)
-    before = sums[:, ::_STRIDE] + 1
-    best = np.full(len(_BAND_SECONDS) + 1, -1.0)
-    for length in _LENGTHS:
-        if 2 * length > beats:
-            break
-        duration = times[length::_STRIDE] - times[:-length:_STRIDE]
-        band = np.searchsorted(_BAND_SECONDS, duration + 1e-6)
-        if band.any():
-            total = _best_family(sums[length:, length::_STRIDE] - before[:-length, : len(band)], length)
-            count = -total % _COUNT
-            score = ((total + count) / (_COUNT * _POINTS) - length) / (count * length)
-            coverage = (count - 1) * length / beats
-            np.maximum.at(best, band, 2 * score * coverage / np.maximum(score + coverage, 1e-12))
-    return best[1:]
+    by_phase = [sums[:, phase::_STRIDE].copy() for phase in range(_STRIDE)]  # Whole rows subtract much faster.
+    before = by_phase[0] + 1
+    gains = np.zeros((beats + 1, len(lengths), -(-beats // _STRIDE)), np.int32)
+    for at, length in enumerate(lengths.tolist()):
+        after = by_phase[length % _STRIDE][length:, length // _STRIDE :]
+        np.subtract(after, before[:-length, : after.shape[1]], out=gains[length:, at, : after.shape[1]])
+    return gains
 
 
-def _best_family(gains: Array, length: int) -> Array:
-    """For each column, the greatest sum of rows that lie at least `length` apart. `gains` is overwritten."""
-    reached = np.zeros_like(gains[0])
-    for low in range(0, len(gains), length):
-        block = gains[low : low + length]
-        if low:
-            block += gains[low - length : low - length + len(block)]
-        np.maximum(block[0], reached, out=block[0])
-        reached = np.maximum.accumulate(block, out=block)[-1]
-    return reached
+def _best_families(gains: Array, lengths: Array) -> Array:
+    """For each segment, the greatest sum of gains whose repeats do not overlap. `gains` is overwritten."""
+    by_end_and_length = gains.reshape(-1, gains.shape[2])
+    begins = np.maximum(np.arange(len(gains))[:, None] - lengths, 0) * len(lengths) + np.arange(len(lengths))
+    for earlier, best, begin in zip(gains[:-1], gains[1:], begins[1:], strict=True):
+        best += by_end_and_length.take(begin, axis=0)
+        np.maximum(best, earlier, out=best)
+    return gains[-1]
