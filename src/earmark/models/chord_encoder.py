@@ -113,10 +113,14 @@ class _Direction:
 
     def __init__(self, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> None:
         self._size = w_state.shape[1]
-        self._times_state, self._b_candidate = RoundedMap(w_state), b_state[2 * self._size :]
-        # In float64, so that the order in which BLAS adds leaves no trace.
-        self._fresh = (inputs.astype(float) @ w_input.T).astype(np.float32) + b_input
-        self._fresh[:, : 2 * self._size] += b_state[: 2 * self._size]
+        # A sigmoid is (1 + tanh(x / 2)) / 2, so most terms are halved here, once.
+        self._times_state = RoundedMap(w_state / 2)
+        b_state = b_state.reshape(3, 1, -1)
+        self._b_candidate = b_state[2] / 2
+        # By gate, input and unit. In float64, so that the order in which BLAS adds leaves no trace.
+        fresh = inputs.astype(float) @ w_input.reshape(3, self._size, -1).mT + b_input.reshape(3, 1, -1)
+        fresh[:2] = (fresh[:2] + b_state[:2]) / 2
+        self._fresh = fresh.astype(np.float32)
         self._held: dict[tuple[int, ...], Array] = {(): np.zeros(3 * self._size, np.float32)}
 
     def final_states(self, steps: Array) -> Array:
@@ -128,7 +132,7 @@ class _Direction:
             products = self._products(states, list(row_of))
             prefixes = list(dict.fromkeys(sequence[:length] for sequence in sequences))
             parents = [row_of[prefix[:-1]] for prefix in prefixes]
-            fresh = self._fresh[[prefix[-1] for prefix in prefixes]]
+            fresh = self._fresh.take([prefix[-1] for prefix in prefixes], axis=1)
             states = self._step(states[parents], np.array([products[parent] for parent in parents]), fresh)
             row_of = {prefix: row for row, prefix in enumerate(prefixes)}
         return states[[row_of[sequence] for sequence in sequences]]
@@ -141,19 +145,20 @@ class _Direction:
         return [found[row] if row in found else self._held[prefix] for row, prefix in enumerate(prefixes)]
 
     def _step(self, states: Array, products: Array, fresh: Array) -> Array:
-        """The next states. It works in place, on all three arguments."""
-        gates, candidate = products[:, : 2 * self._size], products[:, 2 * self._size :]
-        gates += fresh[:, : 2 * self._size]
-        gates *= 0.5
+        """The next states. It works in place, and on a whole block for each gate, where NumPy is fastest."""
+        products = products.reshape(len(states), 3, -1).transpose(1, 0, 2).copy()
+        gates = products[:2]
+        gates += fresh[:2]
         np.tanh(gates, out=gates)
-        gates *= 0.5
-        gates += 0.5
+        gates += 1
+        twice_reset, twice_update, candidate = products
         candidate += self._b_candidate
-        candidate *= gates[:, : self._size]
-        candidate += fresh[:, 2 * self._size :]
+        candidate *= twice_reset
+        candidate += fresh[2]
         np.tanh(candidate, out=candidate)
         states -= candidate
-        states *= gates[:, self._size :]
+        states *= twice_update
+        states *= 0.5
         states += candidate
         return states
 
