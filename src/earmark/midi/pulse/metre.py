@@ -46,12 +46,12 @@ def _downbeats(evidence: Array, size: int) -> tuple[float, Array]:
     rows = np.pad(evidence, (0, -len(evidence) % size)).reshape(-1, size).tolist()
     totals, history = [0.0] * size, []
     for row in rows:
-        history.append(totals)
         slipping = max(totals) - _SLIP
-        totals = [gain + max(total, slipping) for gain, total in zip(row, totals, strict=True)]
+        history.append((totals, slipping))
+        totals = [row[at] + (total if total > slipping else slipping) for at, total in enumerate(totals)]
     place, places = totals.index(max(totals)), []
-    for before in reversed(history):
+    for before, slipping in reversed(history):
         places.append(place)
-        if before[place] < max(before) - _SLIP:
+        if before[place] < slipping:
             place = before.index(max(before))
     return max(totals), size * np.arange(len(rows)) + places[::-1]
