@@ -1,7 +1,8 @@
 """MIDI: earmark beside smg-metrics and muspy, on any folder. The peers know only the declared grid."""
 
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import muspy
@@ -10,6 +11,7 @@ import smg_metrics
 import earmark
 from benchmarks.timing import Row, cpu_seconds, duration, files_in, ratio, shell
 from earmark.kinds import KINDS
+from earmark.models import chord_encoder
 from earmark.smg import GROUPS
 
 SINGLE = [*GROUPS["harmony"], *GROUPS["rhythm"], *GROUPS["quality"]]
@@ -48,6 +50,35 @@ def first_bars(piece: earmark.Piece) -> dict:
     return {"start": start[keep], "end": ends, "pitch": piece.pitch[keep], "resolution": piece.resolution}
 
 
+def evaluate_pairs(pieces: list[Path], refs: list[Path]) -> None:
+    """Keys pair the files, whose own names differ."""
+    generated, reference = ({str(at): file for at, file in enumerate(side)} for side in (pieces, refs))
+    earmark.evaluate(generated, reference, jobs=1, fresh=True)
+
+
+def default_run(folder: Path, count: int) -> Iterator[Row]:
+    """The chord encoder keeps what it has seen, so it is warmed on other files, and no file is in two pairs."""
+    files = files_in(folder, KINDS["midi"].suffixes, 2 * count)
+    pairs = list(zip(files[::2], files[1::2], strict=False)) or [(files[0], files[0])]
+    others = [file for file in files_in(folder, KINDS["midi"].suffixes) if file not in files][:40] or files[:1]
+
+    def seconds_a_pair(run: Callable[[list[Path], list[Path]], object]) -> float:
+        chord_encoder.unload()
+        run(others, others[::-1])
+        started = time.process_time()
+        run([piece for piece, _ in pairs], [ref for _, ref in pairs])
+        return (time.process_time() - started) / len(pairs)
+
+    their_cs = cpu_seconds(lambda pair: smg_metrics.compute_cs(*pair), pairs)
+    their_all = their_cs + cpu_seconds(lambda pair: (smg_single(pair[0]), smg_pair(pair)), pairs)
+    for work, theirs, run, target in (
+        ("`cs`", their_cs, earmark.Scorer("cs", grid="declared").batch, 60),
+        ("Every default metric of a pair, by `Scorer`", their_all, earmark.Scorer().batch, 100),
+        ("A default paired run, with its reference pass, chance and set measures", their_all, evaluate_pairs, 100),
+    ):
+        yield ratio(work, "smg-metrics", theirs, min(seconds_a_pair(run) for _ in range(3)), target)
+
+
 def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
     files = files_in(folder, KINDS["midi"].suffixes, count)
     pairs = list(zip(files, files[1:] + files[:1], strict=True))
@@ -61,12 +92,7 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
         ours = cpu_seconds(lambda arguments, score=score: score(*arguments), inputs, 5)
         yield ratio(work, peer_name, cpu_seconds(peer, inputs), ours, target)
 
-    # The encoder remembers held chords, so it is warmed on other files and sees each pair once.
-    others = [file for file in files_in(folder, KINDS["midi"].suffixes) if file not in files][:40] or files[:1]
-    score = earmark.Scorer("cs", grid="declared")
-    score.batch(others, others[1:] + others[:1])
-    theirs = cpu_seconds(lambda pair: smg_metrics.compute_cs(*pair), pairs)
-    yield ratio("`cs`", "smg-metrics", theirs, cpu_seconds(lambda pair: score(*pair), pairs), 25)
+    yield from default_run(folder, count)
 
     with tempfile.TemporaryDirectory() as scratch:
         passages = [first_bars(earmark.midi.read(file)) for file in files]
