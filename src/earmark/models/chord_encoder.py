@@ -113,13 +113,14 @@ class _Direction:
 
     def __init__(self, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> None:
         self._size = w_state.shape[1]
-        # A sigmoid is (1 + tanh(x / 2)) / 2, so most terms are halved here, once.
-        self._times_state = RoundedMap(w_state / 2)
-        b_state = b_state.reshape(3, 1, -1)
+        self._times_state, b_state = RoundedMap(w_state), b_state.reshape(3, 1, -1)
+        # A sigmoid is (1 + tanh(x / 2)) / 2, so the gates' terms, and those that the reset gate scales, are halved.
         self._b_candidate = b_state[2] / 2
         # By gate, input and unit. In float64, so that the order in which BLAS adds leaves no trace.
-        fresh = inputs.astype(float) @ w_input.reshape(3, self._size, -1).mT + b_input.reshape(3, 1, -1)
-        fresh[:2] = (fresh[:2] + b_state[:2]) / 2
+        fresh = inputs.astype(float) @ w_input.reshape(3, self._size, -1).mT
+        fresh += b_input.reshape(3, 1, -1)
+        fresh[:2] += b_state[:2]
+        fresh[:2] /= 2
         self._fresh = fresh.astype(np.float32)
         self._held: dict[tuple[int, ...], Array] = {(): np.zeros(3 * self._size, np.float32)}
 
@@ -138,9 +139,9 @@ class _Direction:
         return states[[row_of[sequence] for sequence in sequences]]
 
     def _products(self, states: Array, prefixes: list[tuple[int, ...]]) -> list[Array]:
-        """One for each row of `states`, which is the state after that prefix."""
+        """Half the product for each row of `states`, which is the state after that prefix."""
         new = [row for row, prefix in enumerate(prefixes) if prefix not in self._held]
-        found = dict(zip(new, self._times_state(states[new]), strict=True))
+        found = dict(zip(new, self._times_state(states[new] / 2), strict=True))
         self._held.update({prefixes[row]: found[row].copy() for row in new if len(set(prefixes[row])) == 1})
         return [found[row] if row in found else self._held[prefix] for row, prefix in enumerate(prefixes)]
 

@@ -34,7 +34,7 @@ class _Blas:
         return padded(weights, 64, 1, np.float32).reshape(-1, 64, weights.shape[1]).transpose(0, 2, 1).copy()
 
     def multiply(self, rows: Array, packed: Array) -> Array:
-        return np.hstack((padded(rows, 4, 1, np.float32) @ packed)[:, : len(rows)])
+        return np.hstack([block[: len(rows)] for block in padded(rows, 4, 1, np.float32) @ packed])
 
 
 def _rounded(rows: Array) -> tuple[Array, Array]:
