@@ -8,6 +8,7 @@ import pytest
 
 from earmark import Piece
 from earmark.core.errors import Undefined
+from earmark.midi.demo import compose
 from earmark.midi.metrics.structure import si_long, si_mid, si_short
 
 INDICATORS = (si_short, si_mid, si_long)
@@ -112,3 +113,10 @@ def test_a_long_piece_is_scored_in_parts_in_little_memory():
     assert peak < 50e6
     with pytest.raises(Undefined, match="the limit is 32,768"):
         si_long(Piece.from_notes([0, 2**28], [9, 2**28 + 9], [60, 60]))
+
+
+def test_lengths_taken_in_several_passes_give_the_same_values(monkeypatch):
+    at_once = values(compose(0, bars=32))
+    monkeypatch.setattr("earmark.midi.metrics.structure._PAIRS_A_PASS", 5000)
+    assert min(at_once) > 0
+    assert values(compose(0, bars=32)) == at_once

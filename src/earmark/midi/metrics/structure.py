@@ -16,6 +16,8 @@ from earmark.midi.timebase import seconds
 MAX_BEATS = 2**15
 _PART_BEATS = 1024
 """Cost is quadratic within a part, so a longer piece is cut into equal ones."""
+_PAIRS_A_PASS = 2**19
+"""A part with more pairs of beats takes its lengths in several passes, to save memory."""
 _STRIDE = 4
 _LENGTHS = np.array([2, 3, *(beats << octave for octave in range(8) for beats in (4, 5, 6, 7))])
 _BAND_SECONDS = (3, 8, 15)
@@ -106,13 +108,14 @@ def _scape(chroma: Array, times: Array) -> Array:
     """The best fitness in each band."""
     beats, best = len(chroma), np.full(len(_BAND_SECONDS) + 1, -1.0)
     # A row for each length of segment, and a column for each start. Band 0 holds those that do not count.
-    starts, lengths = np.arange(0, beats, _STRIDE), _LENGTHS[2 * _LENGTHS <= beats, None]
+    starts, lengths = np.arange(0, beats, _STRIDE), _LENGTHS[beats >= 2 * _LENGTHS, None]
     ends = starts + lengths
     band = np.searchsorted(_BAND_SECONDS, times.take(ends, mode="clip") - times[starts] + 1e-6) * (ends <= beats)
     counted = band.any(axis=1)
     if counted.any():
         lengths, band = lengths[counted], band[counted]
-        total = _best_families(_gains(chroma, lengths[:, 0]), lengths[:, 0])
+        sums, groups = _diagonal_sums(chroma), np.array_split(lengths[:, 0], 1 + beats**2 // _PAIRS_A_PASS)
+        total = np.vstack([_best_families(_gains(sums, group), group) for group in groups])
         count = np.maximum(-total % _COUNT, 1)
         score = ((total + count) / (_COUNT * _POINTS) - lengths) / (count * lengths)
         coverage = (count - 1) * lengths / beats
@@ -120,19 +123,23 @@ def _scape(chroma: Array, times: Array) -> Array:
     return best[1:]
 
 
-def _gains(chroma: Array, lengths: Array) -> Array:
-    """What a repeat adds, by the beat at which it ends, and by the length and the start of the segment."""
+def _diagonal_sums(chroma: Array) -> list[Array]:
+    """Running sums of similarity. The columns are dealt into `_STRIDE` tables, whose whole rows subtract fast."""
     beats = len(chroma)
     # Rows one longer than the matrix's turn its diagonals into columns, along which sums run.
     skewed = np.zeros((beats + 1, beats + 2), np.int32)
     sums = skewed.reshape(-1)[: (beats + 1) ** 2].reshape(beats + 1, beats + 1)
     sums[1:, 1:] = _similarity(chroma) * _COUNT
     skewed.cumsum(axis=0, out=skewed)
-    by_phase = [sums[:, phase::_STRIDE].copy() for phase in range(_STRIDE)]  # Whole rows subtract much faster.
-    before = by_phase[0] + 1
+    return [sums[:, phase::_STRIDE].copy() for phase in range(_STRIDE)]
+
+
+def _gains(sums: list[Array], lengths: Array) -> Array:
+    """What a repeat adds, by the beat at which it ends, and by the length and the start of the segment."""
+    before, beats = sums[0] + 1, len(sums[0]) - 1
     gains = np.zeros((beats + 1, len(lengths), -(-beats // _STRIDE)), np.int32)
     for at, length in enumerate(lengths.tolist()):
-        after = by_phase[length % _STRIDE][length:, length // _STRIDE :]
+        after = sums[length % _STRIDE][length:, length // _STRIDE :]
         np.subtract(after, before[:-length, : after.shape[1]], out=gains[length:, at, : after.shape[1]])
     return gains
 
@@ -144,4 +151,4 @@ def _best_families(gains: Array, lengths: Array) -> Array:
     for earlier, best, begin in zip(gains[:-1], gains[1:], begins[1:], strict=True):
         best += by_end_and_length.take(begin, axis=0)
         np.maximum(best, earlier, out=best)
-    return gains[-1]
+    return gains[-1].copy()
