@@ -208,7 +208,7 @@ def test_a_full_disk_keeps_the_old_output_and_prints_the_new(run, tmp_path):
     report, said = finish(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
     assert len(report["items"]) == 24
     assert "cannot write to the cache" in said
-    assert "report.json: file too large" in said
+    assert f"cannot write {tmp_path / 'out'}" in said and "file too large" in said
     assert {file: file.read_bytes() for file in (tmp_path / "out").rglob("*.*")} == old
 
 

@@ -122,7 +122,7 @@ def test_a_page_names_its_folders_and_its_colours(results, visit):
         "Reference: truth",
         "The human range is that of the reference.",
     ]
-    assert "its reference" in tab.locator(".item .key").first.inner_text()
+    assert tab.locator(".item .key").first.locator("span").all_inner_texts() == ["generated", "reference"]
     tab = visit(results["chart"].to_html())
     assert f"the calibration {results['chart'].names['calibration']}." in tab.inner_text("header")
     assert {"don", "ka"} < set(tab.locator(".item .key").first.locator("span").all_inner_texts())
@@ -142,7 +142,7 @@ def test_any_name_stays_text_and_keeps_its_link(results, visit, name):
 def test_counts_have_no_decimals(root):
     report = earmark.evaluate(root / "truth/song0.mid", only="pitch_range,pce", **QUIET).to_dict()
     figure, values = of_report(report).figures()["profile.svg"], report["items"][0]["values"]
-    assert f">{values['pitch_range']:.0f}</text>" in figure and number(values["pitch_range"]) not in figure
+    assert f">{values['pitch_range']:.0f}</text>" in figure and f">{values['pitch_range']:.0f}." not in figure
     assert f">{number(values['pce'])}</text>" in figure
 
 

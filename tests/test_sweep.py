@@ -80,7 +80,9 @@ def test_a_planted_best_and_collapse_fit_one_screen(tmp_path, capsys):
     assert main([*command, "--out", f"{tmp_path}/out"]) == 0
     screen = capsys.readouterr().out
     assert f"The best is step_{BEST}" in screen and f"Collapse begins at step_{COLLAPSE}" in screen
-    assert len(screen.splitlines()) <= 30 and max(map(len, screen.splitlines())) <= 100
+    *lines, saved_line = screen.splitlines()
+    assert len(lines) < 30 and max(map(len, lines)) <= 100
+    assert saved_line == f"Saved the report: {tmp_path}/out/report.html"  # A path is never wrapped.
     saved = earmark.Sweep.load(tmp_path / "out")
     assert saved.steps == list(STEPS) and saved.best["note_f1"]["trend"] == "rises, then falls"
     assert run_json(capsys, *command) == (0, saved.to_dict())

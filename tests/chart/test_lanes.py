@@ -19,6 +19,7 @@ from earmark.chart.flaws import flaw
 from earmark.chart.lanes.corruptions import holds_dropped, lane_shuffle, mirror, one_lane
 from earmark.chart.lanes.feet import footwork
 from earmark.chart.lanes.rules import violations
+from earmark.chart.play.rating import MOST_KEYS
 from earmark.chart.view import scene_of
 from earmark.core.errors import Inapplicable
 from earmark.output.caveats import item_notes
@@ -105,7 +106,8 @@ def test_footwork_is_the_easiest_of_all_footings():
         ([(1, 0, 9), (2, 0, 3), (4, 0, 0)], [(2, "note inside a hold"), (4, "note inside a hold")]),
         ([(1, 0, 0), (1.002, 0, 0)], [(1.002, "duplicate note")]),
         ([(1, 0, 2), (1, 0, 0)], [(1, "duplicate note")]),
-        ([(1, 0, 0), (1.003, 0, 0), (1, 1, 0)], []),
+        ([(1, 0, 0), (1.003, 0, 0), (1, 1, 0)], [(1.003, "notes too close")]),
+        ([(1, 0, 0), (1.02, 0, 0), (1.001, 1, 0)], []),
         ([(1, 0, math.inf), (5, 0, 0)], [(1, "hold without an end")]),
     ],
 )
@@ -156,7 +158,8 @@ def test_a_mirror_changes_no_value_and_a_shuffle_does(keys, game):
     corpus = [walk(seed, keys, game, f"{game}-hard") for seed in range(22)]
     score, chart = earmark.Scorer(calibration=earmark.calibrate(corpus[1:], jobs=1)), corpus[0]
     values = score(chart, chart)
-    assert set(values.missing) == {"energy_response", "onset_support"}
+    unrated = {"stars", "stars_error"} if keys > MOST_KEYS else set()
+    assert set(values.missing) == {"energy_response", "onset_support", *unrated}
     for mirrored in mirror(chart), with_lanes(chart, np.arange(keys)[::-1]):
         assert (mirrored.objects.lane != chart.objects.lane).any()
         assert tokens(mirrored).tolist() == tokens(chart).tolist()
@@ -277,7 +280,7 @@ def test_an_audit_lists_only_the_faults_of_its_game():
 
     taiko, lanes = listed([compose(seed, bars=8) for seed in range(2)]), listed([walk(0), walk(1)])
     assert lanes - taiko == {*LANE_FAULTS, "mirror"}
-    assert taiko - lanes == {"type_shuffle", "loop_collapse", "bland_rewrite"}
+    assert taiko - lanes == {"type_shuffle", "loop_collapse", "bland_rewrite", "doubled_hits"}
 
 
 def test_every_fault_runs_on_lanes_and_every_control_passes(dance):

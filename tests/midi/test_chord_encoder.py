@@ -1,40 +1,34 @@
 """The chord encoder's products in whole numbers: exact on every processor, and close to floating point."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from support import needs_weights
+from support import DATA, needs_data, needs_weights
 
+import earmark
 from earmark.core.arrays import unit_rows
 from earmark.midi.chords.vocabulary import POLYDIS_INPUT
-from earmark.models import chord_encoder, integer_kernel
+from earmark.models import chord_encoder
 from earmark.models.rounded import RoundedMap
 
-PROCESSORS = {
-    "this one": integer_kernel.for_this_processor,
-    "AVX2 only": lambda: integer_kernel.Kernel("haswell", "", 16),
-}
 
-
-@pytest.mark.skipif(integer_kernel.for_this_processor() is None, reason="needs a processor with AVX2")
-@pytest.mark.parametrize("processor", PROCESSORS)
+@pytest.mark.parametrize("fine", [False, True])
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(0, 8, 8), (1, 1, 1), (5, 33, 70), (13, 1024, 192)])
-def test_the_kernel_equals_blas_to_the_last_bit(monkeypatch, processor, rows, inputs, outputs):
+def test_whole_numbers_multiply_exactly(rows, inputs, outputs, fine):
     random = np.random.default_rng(rows)
-    weights, states = (random.standard_normal((count, inputs), np.float32) for count in (outputs, rows))
-    states[:1] = weights[:1]  # The largest sum that there can be.
-    monkeypatch.setattr(integer_kernel, "for_this_processor", PROCESSORS[processor])
-    found = RoundedMap(weights)(states)
-    monkeypatch.setattr(integer_kernel, "for_this_processor", lambda: None)
-    assert found.shape == (rows, outputs)
-    assert np.array_equal(found, RoundedMap(weights)(states))
+    weights, states = (random.integers(-127, 128, (count, inputs)).astype(np.float32) for count in (outputs, rows))
+    weights[:, 0] = states[:, 0] = 127
+    assert np.array_equal(RoundedMap(weights, fine)(states), states.astype(int) @ weights.T.astype(int))
 
 
-def test_rounding_costs_little_at_any_scale():
+@pytest.mark.parametrize(("fine", "error"), [(False, 0.014), (True, 0.01)])
+def test_rounding_costs_little_at_any_scale(fine, error):
     random = np.random.default_rng(0)
     weights, states = (random.standard_normal((count, 1024), np.float32) for count in (100, 4))
     states *= np.array([[1], [1e-6], [1e6], [0]], np.float32)
     exact = states @ weights.T
-    assert ((RoundedMap(weights)(states) - exact).std(axis=1) <= 0.004 * exact.std(axis=1)).all()
+    assert ((RoundedMap(weights, fine)(states) - exact).std(axis=1) <= error * exact.std(axis=1)).all()
 
 
 def some_segments(count):
@@ -65,6 +59,24 @@ def test_an_embedding_does_not_depend_on_its_batch_or_on_what_is_kept(monkeypatc
 def test_every_cosine_is_close_to_that_in_floating_point(monkeypatch):
     segments = some_segments(100)
     rounded = unit_rows(encode_afresh(segments))
-    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights: lambda rows: rows @ weights.T)
+    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights, fine: lambda rows: rows @ weights.T)
     exact = unit_rows(encode_afresh(segments))
     assert 0 < np.abs(rounded @ rounded.T - exact @ exact.T).max() < 0.002
+
+
+@needs_data
+@needs_weights("chord-encoder")
+def test_cs_of_songs_and_of_excerpts_is_close_to_that_in_floating_point(monkeypatch):
+    songs = sorted((DATA / "midi" / "pop909").rglob("*.mid"))[:20]
+    excerpts = sorted((DATA / "midi" / "gen_d3pia" / "gen").rglob("*.mid"))[:60]
+
+    def values():
+        chord_encoder.unload()
+        score = earmark.Scorer("cs", grid="declared")
+        return np.array([score(*pair)["cs"] for files in (songs, excerpts) for pair in pairwise(files)], float)
+
+    rounded = values()
+    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights, fine: lambda rows: rows @ weights.T)
+    exact = values()
+    chord_encoder.unload()
+    assert 0 < np.nanmax(np.abs(rounded - exact)) < 0.002

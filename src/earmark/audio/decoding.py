@@ -129,7 +129,7 @@ def _frames(part: Stretch, framing: Framing, repairs: list[str]) -> Iterator[Any
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "ignore_length": f"{not framing.sized:d}"}
     if part.at(8, 4) == b"WAVE":
         options["max_probe_packets"] = "1"  # Searching PCM for a hidden codec takes longer than decoding it.
-    with av.open(part, "r", container_options=options, metadata_errors="replace") as container:
+    with av.open(part, "r", container_options=options) as container:
         track, kind, tally = _sound_track(container, repairs), container.format.name, _Tally()
         declared = float((track.duration or 0) * track.time_base) if framing.sized else 0.0
         if track.rate and kind not in _GUESSES_DURATION:

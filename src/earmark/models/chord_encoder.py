@@ -73,9 +73,13 @@ def unload() -> int:
     return count
 
 
-def encode(segments: Array, inputs: Array, checkpoint: str | None = None) -> Array:
-    """256 values for each row of `segments`, whose entries are row numbers of `inputs` (float32, 36 columns)."""
-    return _encoder(checkpoint, load(checkpoint)[1], inputs.tobytes()).encode(segments)
+def encode(segments: Array, inputs: Array, checkpoint: str | None = None, fine: bool = True) -> Array:
+    """256 values for each row of `segments`, whose entries are row numbers of `inputs` (float32, 36 columns).
+
+    The cosine of two embeddings is within 0.002 of that in floating point. Without `fine` it takes half the time, and
+    the error has a standard deviation of about 0.001.
+    """
+    return _encoder(checkpoint, load(checkpoint)[1], inputs.tobytes(), fine).encode(segments)
 
 
 class _Encoder:
@@ -84,11 +88,12 @@ class _Encoder:
     A reference's segments come again with the next sample or system, and everyone's come again to find chance.
     """
 
-    def __init__(self, weights: dict[str, Array], inputs: Array) -> None:
+    def __init__(self, weights: dict[str, Array], inputs: Array, fine: bool) -> None:
         self._forward, self._backward = (
-            _Direction(inputs, *(weights[f"gru.{part}_{way}"] for part in _GRU)) for way in _DIRECTIONS
+            _Direction(inputs, [weights[f"gru.{part}_{way}"] for part in _GRU], fine) for way in _DIRECTIONS
         )
-        self._project, self._bias = RoundedMap(weights["linear_mu.weight"]), weights["linear_mu.bias"]
+        # Rounding this small map would add a quarter to the error. In float64, BLAS's order of adding leaves no trace.
+        self._projection, self._bias = weights["linear_mu.weight"].T.astype(float), weights["linear_mu.bias"]
         self._known: dict[tuple[int, ...], Array] = {}
 
     def encode(self, segments: Array) -> Array:
@@ -100,7 +105,7 @@ class _Encoder:
             batch = new[at : at + _SEGMENTS_A_BATCH]
             steps = np.array(batch).T
             states = np.hstack([self._forward.final_states(steps), self._backward.final_states(steps[::-1])])
-            known.update(zip(batch, self._project(states) + self._bias, strict=True))
+            known.update(zip(batch, (states @ self._projection + self._bias).astype(np.float32), strict=True))
         return np.array([known[segment] for segment in wanted], np.float32).reshape(-1, len(self._bias))
 
 
@@ -111,9 +116,10 @@ class _Direction:
     every piece, so it is kept.
     """
 
-    def __init__(self, inputs: Array, w_input: Array, w_state: Array, b_input: Array, b_state: Array) -> None:
+    def __init__(self, inputs: Array, weights: list[Array], fine: bool) -> None:
+        w_input, w_state, b_input, b_state = weights
         self._size = w_state.shape[1]
-        self._times_state, b_state = RoundedMap(w_state), b_state.reshape(3, 1, -1)
+        self._times_state, b_state = RoundedMap(w_state, fine), b_state.reshape(3, 1, -1)
         # A sigmoid is (1 + tanh(x / 2)) / 2, so the gates' terms, and those that the reset gate scales, are halved.
         self._b_candidate = b_state[2] / 2
         # By gate, input and unit. In float64, so that the order in which BLAS adds leaves no trace.
@@ -164,6 +170,6 @@ class _Direction:
         return states
 
 
-@lru_cache(maxsize=2)
-def _encoder(checkpoint: str | None, _label: str, inputs: bytes) -> _Encoder:
-    return _Encoder(load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36))
+@lru_cache(maxsize=4)
+def _encoder(checkpoint: str | None, _label: str, inputs: bytes, fine: bool) -> _Encoder:
+    return _Encoder(load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36), fine)

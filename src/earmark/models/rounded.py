@@ -3,43 +3,42 @@
 import numpy as np
 
 from earmark.core.arrays import Array
-from earmark.models import integer_kernel
-from earmark.models.integer_kernel import padded
 
-_LENGTH = 4000
-"""Vectors are scaled to this length and rounded. By Cauchy-Schwarz, no sum of their products then reaches 2**24
-(up to 36,000 inputs), so 32-bit integers and float32 both add them exactly, in any order."""
+_LARGEST = 127
+_FINER = 2 * _LARGEST
 
 
 class RoundedMap:
-    """`rows @ weights.T`, with both rounded. With 1,024 inputs, the error is about 0.3% of a typical output."""
+    """`rows @ weights.T` in 8-bit products, for which NumPy has no fast routine.
 
-    def __init__(self, weights: Array) -> None:
-        whole, self._scales = _rounded(weights)
-        self._kernel = integer_kernel.for_this_processor() or _Blas()
-        self._packed = self._kernel.pack(whole)
+    Most of the error comes from rounding the rows, whose values differ more in size than the weights do. `fine` gives
+    each value a second byte for what the first left over, which takes twice as long.
+    """
+
+    def __init__(self, weights: Array, fine: bool) -> None:
+        import numkong
+
+        scaled, self._scales = _scaled(weights)
+        self._packed = numkong.dots_pack(np.rint(scaled, out=scaled).astype(np.int8))
+        self._dots, self._fine = numkong.dots_packed, fine
 
     def __call__(self, rows: Array) -> Array:
-        whole, scales = _rounded(rows)
-        products = self._kernel.multiply(whole, self._packed)[:, : len(self._scales)]
+        if not len(rows):
+            return np.zeros((0, len(self._scales)), np.float32)
+        scaled, scales = _scaled(rows)
+        whole = np.rint(scaled)
+        products = self._times(whole)
+        if self._fine:
+            products += self._times(np.rint((scaled - whole) * _FINER)) / _FINER
         products *= scales[:, None]
         products *= self._scales
         return products
 
-
-class _Blas:
-    """For processors without an integer kernel. BLAS is fastest on narrow blocks of weights and groups of 4 rows."""
-
-    def pack(self, weights: Array) -> Array:
-        return padded(weights, 64, 1, np.float32).reshape(-1, 64, weights.shape[1]).transpose(0, 2, 1).copy()
-
-    def multiply(self, rows: Array, packed: Array) -> Array:
-        return np.hstack([block[: len(rows)] for block in padded(rows, 4, 1, np.float32) @ packed])
+    def _times(self, whole: Array) -> Array:
+        return np.asarray(self._dots(whole.astype(np.int8), self._packed)).astype(np.float32)
 
 
-def _rounded(rows: Array) -> tuple[Array, Array]:
-    """Whole numbers, and for each row the factor that scales them back."""
-    whole = np.square(rows)
-    scales = np.sqrt(whole.sum(axis=1)) / _LENGTH
-    np.divide(rows, np.where(scales > 0, scales, 1)[:, None], out=whole)
-    return np.rint(whole, out=whole), scales
+def _scaled(rows: Array) -> tuple[Array, Array]:
+    """Rows that just fit in bytes, and for each the factor that scales it back."""
+    scales = np.abs(rows).max(axis=1) / _LARGEST
+    return rows / np.where(scales > 0, scales, 1)[:, None], scales

@@ -1,11 +1,12 @@
 """Keys, scales and chords."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
 from earmark.controls.keys import key_number, parse_key
-from earmark.core.arrays import covered, entropy, unit_rows
+from earmark.core.arrays import Array, covered, entropy, unit_rows
 from earmark.core.builtin import metric
 from earmark.core.errors import Undefined
 from earmark.midi import options
@@ -31,6 +32,8 @@ _OUT_OF_KEY = SCALES == 0
 _BAR_CHORD_NAMES = ("maj", "min", "dim", "aug", "7", "maj7", "min7", "dim7", "sus4", "sus2")
 _BAR_CHORDS = templates(QUALITIES[name] for name in _BAR_CHORD_NAMES).T.copy()
 _TWELVE_OVER_SIZE = 12 / _BAR_CHORDS.sum(axis=0)
+_PAIRS_THAT_AVERAGE_OUT = 8
+"""With so many, the chord encoder's coarser rounding keeps `cs` within 0.002."""
 
 
 @metric("midi", "harmony", unit="bits", bounds=(0, math.log2(12)), source="Wu and Yang 2020")
@@ -143,7 +146,14 @@ def cs(piece: Piece, ref: Piece, *, chord_weights: str | None = None) -> float:
     if not count:
         return 0.0
     segments = np.stack([ours[: 8 * count], theirs[: 8 * count]]).reshape(2, count, 8)
-    differing = segments[:, (segments[0] != segments[1]).any(axis=1)].reshape(-1, 8)
-    embeddings = chord_encoder.encode(differing, vocabulary.POLYDIS_INPUT, chord_weights).astype(float)
-    first, second = np.split(unit_rows(embeddings), 2)
+    differing = segments[:, (segments[0] != segments[1]).any(axis=1)]
+    fine = _effective_count(differing, wanted) < _PAIRS_THAT_AVERAGE_OUT
+    embeddings = chord_encoder.encode(differing.reshape(-1, 8), vocabulary.POLYDIS_INPUT, chord_weights, fine)
+    first, second = np.split(unit_rows(embeddings.astype(float)), 2)
     return np.clip(((first * second).sum() + count - len(first)) / wanted, -1, 1)
+
+
+def _effective_count(pairs: Array, total: int) -> float:
+    """How many independent errors a mean over `total` segments averages. A pair that returns repeats its error."""
+    repeats = Counter(map(tuple, np.hstack(list(pairs)).tolist()))
+    return total**2 / max(sum(times**2 for times in repeats.values()), 1)
