@@ -21,5 +21,5 @@ def resolved(options: Mapping[str, Any]) -> Iterator[tuple[Mapping[str, Any], Ru
     load_plugins(given.pop("plugin", None))
     check_names(given, [*running, "plugin"])
     runner = Runner(**{name: given.pop(name) for name in running if name in given})
-    with closing(runner.processes), one_blas_thread():
+    with closing(runner), one_blas_thread():
         yield given, runner

@@ -115,6 +115,7 @@ class Kind:
     sample_embedding: str | None = None  # What tells samples apart, in a kind that has no default.
     calibration: Path | None = None  # The built-in one.
     seconds = 0.001  # The typical time for one file, which decides whether workers are worth starting.
+    kept_bytes = 0  # Files of up to this size in all stay in memory through a run, with their features.
     needs_surroundings = False  # Whether `attach` uses the reference, and other files, whatever the metrics.
 
     def declare_metrics(self) -> object:

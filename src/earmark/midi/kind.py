@@ -76,6 +76,7 @@ class Midi(Kind):
         }
     )
     embedding = "heard"
+    kept_bytes = 2**20
 
     def declare_metrics(self) -> object:
         return parts.metrics

@@ -7,20 +7,12 @@ from earmark.core.errors import InputError, Undefined, explain
 from earmark.core.item import Item
 from earmark.core.kind import Kind, Parts, Surroundings
 from earmark.core.metric import REF, Input
+from earmark.core.option import Settings
 from earmark.core.scores import Problem
 from earmark.inputs.jobs import Job, Source
 from earmark.run.plan import Plan
+from earmark.run.recent import Recent
 from earmark.run.score import Case, Outcome
-
-
-class Recent:
-    """The partners of the job before. The systems and samples that share a reference then share its features."""
-
-    def __init__(self) -> None:
-        self.files: Mapping[object, Parts] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Recent, ()
 
 
 def read_job(
@@ -28,10 +20,9 @@ def read_job(
 ) -> Iterator[Case]:
     """Each item of a job, with the plan's inputs or those `wanted`. Problems go into `outcome`."""
     kind, settings, wanted = plan.kind, plan.settings, plan.inputs if wanted is None else wanted
-    found = _read(lambda source: kind.read(source, settings), job.source.value)
-    items = kind.choose(kind.regroup(found, job.details), job.source.path, job.alone, settings)
-    partners = _Partners(plan, job, outcome, len(items), recent or Recent())
-    partners.know_own(found)
+    files = _Files(plan, job, outcome, recent or Recent())
+    items = kind.choose(kind.regroup(files.own(), job.details), job.source.path, job.alone, settings)
+    partners = _Partners(kind, job, outcome, len(items), files)
     ref_path = next((source.path for source in job.partners.get("ref", ())), None)
     chosen = _chosen_part(plan, job)
     refusal = next((str(value) for value in chosen.values() if isinstance(value, Undefined)), "")
@@ -75,29 +66,48 @@ def _cut(
     return part, cut
 
 
+class _Files:
+    """The files of one job, each read once."""
+
+    def __init__(self, plan: Plan, job: Job, outcome: Outcome, recent: Recent) -> None:
+        self._plan, self._job, self._provenance, self._recent = plan, job, outcome.provenance, recent
+        self._files = recent.next_job()
+
+    def own(self) -> Parts:
+        return self._content(self._job.source, self._plan.kind.read, self._plan.settings)
+
+    def partner(self, source: Source, read: Callable[[Any], Item] | None) -> Parts:
+        if read:
+            return self._content(source, read)
+        kind = self._plan.kind
+        # Where a kind reads both alike, a file that is an item and a reference is read once for both.
+        is_alike = type(kind).read_partner is Kind.read_partner
+        return self._content(source, kind.read if is_alike else kind.read_partner, self._plan.settings)
+
+    def _content(self, source: Source, read: Callable[..., Item | Parts], *settings: Settings) -> Parts:
+        """A file is known by its hash too, where the run takes one, so that an edit is never missed."""
+        path = source.path
+        key = path or id(source.value), self._provenance.files.get(path or ""), read
+        if key not in self._files:
+            self._files[key] = (path and self._recent.get(key)) or _read(read, source.value, *settings)
+            if path:
+                self._recent.offer(key, self._files[key], path, self._plan.kind.kept_bytes)
+        return self._files[key]
+
+
 class _Partners:
-    """The files of one job's inputs, each read once."""
+    """Finds an item's partners among the files of its job."""
 
-    def __init__(self, plan: Plan, job: Job, outcome: Outcome, items: int, recent: Recent) -> None:
-        self._plan, self._job, self._outcome, self._items = plan, job, outcome, items
-        self._earlier, self._files = recent.files, dict[object, Parts]()
-        recent.files = self._files
-
-    def know_own(self, found: Parts) -> None:
-        """A file that is its own reference is not read again, unless its kind reads references in another way."""
-        source = self._job.source
-        is_own_ref = source.path and any(ref.path == source.path for ref in self._job.partners.get("ref", ()))
-        if is_own_ref and type(self._plan.kind).read_partner is Kind.read_partner:
-            key = self._key(source, None)
-            self._files[key] = self._earlier.get(key) or found
+    def __init__(self, kind: Kind, job: Job, outcome: Outcome, items: int, files: _Files) -> None:
+        self._kind, self._job, self._outcome, self._items, self._files = kind, job, outcome, items, files
 
     def of(self, entry: Input, group: str, item: Item) -> Item | Undefined:
         """Within a pair of files, items pair by group. Two files with one item each pair whatever their groups."""
-        job, kind, problems = self._job, self._plan.kind, self._outcome.problems
+        job, kind, problems = self._job, self._kind, self._outcome.problems
         if not (sources := job.sources_of(entry)):
             return Undefined(f"it has no {entry.name}" if entry.optional else job.unpaired)
         own = entry.read if entry.name in job.partners else None
-        theirs = {key: (s, part) for s in reversed(sources) for key, part in self._content(s, own).items()}
+        theirs = {key: (s, part) for s in reversed(sources) for key, part in self._files.partner(s, own).items()}
         if group not in theirs and len(theirs) > 1:
             other = kind.counterpart(item, {key: part for key, (_, part) in theirs.items()})
             group = group if other is None else other
@@ -113,25 +123,10 @@ class _Partners:
             return Undefined(problems[-1].message)
         return found
 
-    def _content(self, source: Source, read: Callable[[Any], Item] | None) -> Parts:
-        key = self._key(source, read)
-        if key not in self._files:
-            earlier = self._earlier.get(key) if source.path else None
-            reader: Callable[[Any], Item | Parts] = read or self._read_partner
-            self._files[key] = earlier or _read(reader, source.value)
-        return self._files[key]
 
-    def _key(self, source: Source, read: Callable[[Any], Item] | None) -> object:
-        """A file is known by its hash too, where the run takes one, so that an edit is never missed."""
-        return source.path or id(source.value), self._outcome.provenance.files.get(source.path or ""), read
-
-    def _read_partner(self, source: Any) -> Item | Parts:
-        return self._plan.kind.read_partner(source, self._plan.settings)
-
-
-def _read(read: Callable[[Any], Item | Parts], source: Any) -> Parts:
+def _read(read: Callable[..., Item | Parts], *arguments: Any) -> Parts:
     try:
-        found = read(source)
+        found = read(*arguments)
         return found if isinstance(found, Mapping) else {found.group or "": found}
     except Exception as error:  # Whatever one file does to a reader, it costs only that file.
         return {"": InputError(explain(error))}

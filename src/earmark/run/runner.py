@@ -16,6 +16,7 @@ from earmark.inputs.jobs import Job
 from earmark.run import executors
 from earmark.run.dispatch import Packed, Work, dispatch
 from earmark.run.plan import Plan
+from earmark.run.recent import Recent
 from earmark.run.score import Case, Outcome
 from earmark.run.task import Task
 
@@ -41,10 +42,15 @@ class Runner:
     progress: bool = True
     will_save: bool | None = None
     processes: executors.Processes = field(default_factory=executors.Processes, init=False, repr=False)
+    recent: Recent = field(default_factory=Recent, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {self.jobs}")
+
+    def close(self) -> None:
+        self.processes.close()
+        self.recent.close()
 
     def keeps_scenes(self, out: object, only: object) -> bool:
         """Beside a default run the drawings cost little, and they spare a later `save` from reading every file."""
@@ -80,7 +86,8 @@ class Runner:
                 journals = {at: stack.enter_context(Journal(described, job, self.fresh)) for at, job in firsts.items()}
                 jobs = [journals[job.system].with_digest(job) for job in jobs]
             advance = stack.enter_context(progress_bar(label, len(jobs), show=self.progress and len(jobs) > 1))
-            for job, outcome in stack.enter_context(closing(self._dispatch(Task(plan, work, resumes), jobs, scorings))):
+            task = Task(plan, work, resumes, self.recent)
+            for job, outcome in stack.enter_context(closing(self._dispatch(task, jobs, scorings))):
                 advance(1)
                 yield job, journals[job.system].record(job, outcome) if resumes else outcome
         if resumes and (reused := sum(journal.reused for journal in journals.values())):

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from earmark.core.threads import one_blas_thread
 from earmark.inputs.jobs import Job
 from earmark.run.plan import Plan
-from earmark.run.reading import Recent, read_job
+from earmark.run.reading import read_job
+from earmark.run.recent import Recent
 from earmark.run.score import Case, Outcome
 
 
@@ -17,8 +18,8 @@ class Task:
 
     plan: Plan
     work: Callable[[Iterable[Case]], None]
-    resumes: bool = False
-    recent: Recent = field(default_factory=Recent)
+    resumes: bool
+    recent: Recent
 
     def __call__(self, jobs: Sequence[Job]) -> list[Outcome]:
         with one_blas_thread():
@@ -38,8 +39,8 @@ class Task:
         provenance.lasting = self.resumes
         for source in (job.source, *(source for files in job.partners.values() for source in files)):
             provenance.relies_on(source.value)
-        if job.digest and self.plan.kind.needs_surroundings:
-            list(read_job(self.plan, job, Outcome(provenance=provenance)))  # That tells which other files they use.
+        if job.digest and self.plan.kind.needs_surroundings:  # Reading tells which other files the items use.
+            list(read_job(self.plan, job, Outcome(provenance=provenance), recent=self.recent))
         if job.digest and provenance.lasting and job.digest == _digest(job, outcome):
             outcome.digest = job.digest
         return outcome
