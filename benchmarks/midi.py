@@ -56,27 +56,38 @@ def evaluate_pairs(pieces: list[Path], refs: list[Path]) -> None:
     earmark.evaluate(generated, reference, jobs=1, fresh=True)
 
 
+def disjoint_pairs(files: list[Path]) -> list[tuple[Path, Path]]:
+    return list(zip(files[::2], files[1::2], strict=False)) or [(files[0], files[0])]
+
+
 def default_run(folder: Path, count: int) -> Iterator[Row]:
     """The chord encoder keeps what it has seen, so it is warmed on other files, and no file is in two pairs."""
-    files = files_in(folder, KINDS["midi"].suffixes, 2 * count)
-    pairs = list(zip(files[::2], files[1::2], strict=False)) or [(files[0], files[0])]
-    others = [file for file in files_in(folder, KINDS["midi"].suffixes) if file not in files][:40] or files[:1]
+    files = files_in(folder, KINDS["midi"].suffixes)
+    others, files = files[: len(files) // 15 + 1], files[len(files) // 15 :]
+    many = disjoint_pairs(files)
+    few = many[:: max(len(many) // count, 1)][:count]
 
-    def seconds_a_pair(run: Callable[[list[Path], list[Path]], object]) -> float:
+    def seconds_a_pair(run: Callable[[list[Path], list[Path]], object], pairs: list[tuple[Path, Path]]) -> float:
         chord_encoder.unload()
         run(others, others[::-1])
         started = time.process_time()
         run([piece for piece, _ in pairs], [ref for _, ref in pairs])
         return (time.process_time() - started) / len(pairs)
 
-    their_cs = cpu_seconds(lambda pair: smg_metrics.compute_cs(*pair), pairs)
-    their_all = their_cs + cpu_seconds(lambda pair: (smg_single(pair[0]), smg_pair(pair)), pairs)
-    for work, theirs, run, target in (
-        ("`cs`", their_cs, earmark.Scorer("cs", grid="declared").batch, 60),
-        ("Every default metric of a pair, by `Scorer`", their_all, earmark.Scorer().batch, 100),
-        ("A default paired run, with its reference pass, chance and set measures", their_all, evaluate_pairs, 100),
+    their_cs = cpu_seconds(lambda pair: smg_metrics.compute_cs(*pair), few)
+    their_all = their_cs + cpu_seconds(lambda pair: (smg_single(pair[0]), smg_pair(pair)), few)
+    for work, theirs, run, pairs, target in (
+        ("`cs`", their_cs, earmark.Scorer("cs", grid="declared").batch, few, 60),
+        ("Every default metric of a pair, by `Scorer`", their_all, earmark.Scorer().batch, few, 100),
+        (f"A whole default run on {len(few)} pairs, a pair", their_all, evaluate_pairs, few, 100),
+        (f"The same on {len(many)} pairs", their_all, evaluate_pairs, many, 100),
     ):
-        yield ratio(work, "smg-metrics", theirs, min(seconds_a_pair(run) for _ in range(3)), target)
+        yield ratio(work, "smg-metrics", theirs, min(seconds_a_pair(run, pairs) for _ in range(2)), target)
+
+
+def audit_row(folder: Path) -> Row:
+    used = shell("earmark", "audit", folder, "--jobs", 2)
+    return Row("A default audit of 80 songs, on two cores (wall time)", "", duration(used.wall), "", "120 s")
 
 
 def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
@@ -84,9 +95,9 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
     pairs = list(zip(files, files[1:] + files[:1], strict=True))
     singles = [(file,) for file in files]
     for work, peer_name, peer, inputs, only, target in (
-        ("15 single-file MIDI metrics", "smg-metrics", lambda one: smg_single(*one), singles, SINGLE, 400),
+        ("15 single-file MIDI metrics", "smg-metrics", lambda one: smg_single(*one), singles, SINGLE, 1200),
         ("muspy's 10 of them", "muspy", lambda one: muspy_all(*one), singles, list(MUSPY), 50),
-        ("9 pair metrics without `cs`", "smg-metrics", smg_pair, pairs, PAIR, 150),
+        ("9 pair metrics without `cs`", "smg-metrics", smg_pair, pairs, PAIR, 400),
     ):
         score = earmark.Scorer(only, grid="declared")
         ours = cpu_seconds(lambda arguments, score=score: score(*arguments), inputs, 5)
@@ -110,8 +121,8 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
         "One MIDI file from the shell (wall time)",
         "smg-eval",
         theirs,
-        shell("earmark", "eval", files[0], "--grid", "declared", repeats=5).wall,
-        5,
+        shell("earmark", "eval", files[0], repeats=9).wall,
+        10,
     )
 
     by_size = sorted(files_in(long or folder, KINDS["midi"].suffixes), key=lambda file: file.stat().st_size)

@@ -1,3 +1,3 @@
-from earmark.cli.main import main
+from earmark.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -1,5 +1,6 @@
 """The `earmark` command. Exit status: 0 no problems, 1 results with problems, 2 nothing could be done."""
 
+import gc
 import logging
 import os
 import sys
@@ -8,6 +9,13 @@ from contextlib import contextmanager, redirect_stdout
 
 from earmark.core.errors import EarmarkError, UsageError, explain
 from earmark.core.notices import LOGGER, notice
+
+
+def program() -> int:
+    """`main` as a whole process. Python would search all its objects for garbage at exit, a tenth of a short run."""
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

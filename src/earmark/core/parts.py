@@ -68,9 +68,10 @@ def parse_bars(given: Any) -> Range:
     """From "3-8", "3-", "3" or a pair."""
     text = _OPEN_END.sub("-", _as_text(given)).strip("[]() ")
     pair = re.fullmatch(rf"(\d{{1,9}})(?:(?:{_BETWEEN}|,)(\d{{0,9}}))?", text)
-    if not pair or not 1 <= int(pair[1]) <= (last := int(pair[1]) if pair[2] is None else int(pair[2] or 0 or 2**40)):
+    bars = pair and Range(int(pair[1]), math.inf if pair[2] == "" else int(pair[2] or pair[1]))
+    if not bars or not 1 <= bars.first <= bars.last:
         raise InputError(f"the bars {given!r} are not a first and a last bar from 1, such as 3-8, or 3- for the rest")
-    return Range(int(pair[1]), math.inf if pair[2] == "" else last)
+    return bars
 
 
 def parse_tracks(given: Any) -> Tracks:

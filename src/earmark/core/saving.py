@@ -109,7 +109,6 @@ def save_folder(path: str | os.PathLike[str], files: Iterable[tuple[str, Write]]
             temporary.write_text(json.dumps(entries, indent=0))
     for name in earlier.keys() - written.keys():
         (folder / name).unlink(missing_ok=True)
-
     with suppress(OSError):
         (folder / ITEM_FOLDER).rmdir()
 

@@ -20,7 +20,7 @@ def read_job(
 ) -> Iterator[Case]:
     """Each item of a job, with the plan's inputs or those `wanted`. Problems go into `outcome`."""
     kind, settings, wanted = plan.kind, plan.settings, plan.inputs if wanted is None else wanted
-    files = _Files(plan, job, outcome, recent or Recent())
+    files = _Files(plan, job, outcome, recent)
     items = kind.choose(kind.regroup(files.own(), job.details), job.source.path, job.alone, settings)
     partners = _Partners(kind, job, outcome, len(items), files)
     ref_path = next((source.path for source in job.partners.get("ref", ())), None)
@@ -69,9 +69,9 @@ def _cut(
 class _Files:
     """The files of one job, each read once."""
 
-    def __init__(self, plan: Plan, job: Job, outcome: Outcome, recent: Recent) -> None:
+    def __init__(self, plan: Plan, job: Job, outcome: Outcome, recent: Recent | None) -> None:
         self._plan, self._job, self._provenance, self._recent = plan, job, outcome.provenance, recent
-        self._files = recent.next_job()
+        self._files = recent.next_job() if recent else {}
 
     def own(self) -> Parts:
         return self._content(self._job.source, self._plan.kind.read, self._plan.settings)
@@ -89,8 +89,9 @@ class _Files:
         path = source.path
         key = path or id(source.value), self._provenance.files.get(path or ""), read
         if key not in self._files:
-            self._files[key] = (path and self._recent.get(key)) or _read(read, source.value, *settings)
-            if path:
+            earlier = self._recent.get(key) if self._recent and path else None
+            self._files[key] = earlier or _read(read, source.value, *settings)
+            if self._recent and path:
                 self._recent.offer(key, self._files[key], path, self._plan.kind.kept_bytes)
         return self._files[key]
 
