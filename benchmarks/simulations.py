@@ -18,8 +18,8 @@ from earmark.kinds import load_kind
 from earmark.run.plan import Plan, make_plan
 from earmark.run.settling import settle
 from earmark.stats.bootstrap import SongTotals
+from earmark.stats.extrapolation import intercept
 from earmark.stats.frechet import Gaussian
-from earmark.stats.set_metrics import extrapolated_frechet
 from earmark.stats.significance import Test, paired_tests, two_sample_tests
 
 Random = np.random.Generator
@@ -145,7 +145,7 @@ def set_rates(design: SetDesign, trials: int, shift: float = 0.0, metrics: Seque
 def extrapolation_error(vectors: int, width: int, trials: int) -> float:
     """The mean size of the error of `frechet_inf` where the true distance is 1."""
     random, truth = np.random.default_rng(0), Gaussian(np.zeros(width), np.eye(width))
-    values = [extrapolated_frechet(random.normal(width**-0.5, 1, (vectors, width)), truth) for _ in range(trials)]
+    values = [intercept([random.normal(width**-0.5, 1, (vectors, width))], vectors, truth) for _ in range(trials)]
     return float(np.abs(np.subtract(values, 1)).mean())
 
 

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
@@ -6,9 +8,9 @@ from scipy.stats import gaussian_kde
 import earmark
 from earmark.midi.corruptions import onset_jitter
 from earmark.midi.demo import compose
-from earmark.stats.distances import density_overlap
+from earmark.stats.distances import Passages, density_overlap, mean_kernel
+from earmark.stats.extrapolation import intercept
 from earmark.stats.frechet import Gaussian
-from earmark.stats.set_metrics import extrapolated_frechet
 
 RANDOM = np.random.default_rng(0)
 OURS, THEIRS = RANDOM.normal(1e4 + 0.3, 1.2, (700, 6)), RANDOM.normal(1e4, 1, (900, 6))
@@ -20,6 +22,20 @@ def test_kernel_distance_follows_its_definition():
 
     expected = 100 * (kernel(pdist(OURS)) + kernel(pdist(THEIRS)) - 2 * kernel(cdist(OURS, THEIRS)))
     assert earmark.kernel_distance(OURS, THEIRS) == pytest.approx(expected)
+
+
+def test_each_item_counts_equally_and_never_meets_itself():
+    items = np.sort(np.random.default_rng(1).integers(0, 40, len(THEIRS)))
+    kernel, members = np.exp(-cdist(THEIRS, THEIRS, "sqeuclidean") / 18), [items == item for item in set(items)]
+    expected = np.mean([kernel[a][:, b].mean() for a, b in permutations(members, 2)])
+    assert mean_kernel(Passages(THEIRS, items), None, 3) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("measure", [earmark.frechet_distance, earmark.kernel_distance, earmark.neighbourhoods])
+@pytest.mark.parametrize("shape", [(), (9,), (9, 2, 2)])
+def test_a_set_that_is_no_matrix_has_no_distance(measure, shape):
+    with pytest.raises(earmark.Undefined, match="shape"):
+        measure(np.ones(shape), np.ones(shape))
 
 
 @pytest.mark.parametrize("ours", [OURS, THEIRS])
@@ -48,7 +64,7 @@ def test_sets_far_apart_have_a_large_kl():
 def test_extrapolation_removes_the_bias():
     truth, sample = Gaussian(np.zeros(64), np.eye(64)), RANDOM.normal(0.125, 1, (1000, 64))
     assert earmark.frechet_distance(sample, truth) > 1.9
-    assert extrapolated_frechet(sample, truth) == pytest.approx(1, abs=0.3)
+    assert intercept([sample], len(sample), truth) == pytest.approx(1, abs=0.3)
 
 
 def test_an_unpaired_reference_gives_set_measures_and_outliers(tmp_path):

@@ -4,14 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from earmark.analysis.documents import (
-    SCHEMA,
-    AgreementJson,
-    HeardJson,
-    RatedJson,
-)
+from earmark.analysis.documents import SCHEMA, AgreementJson, HeardJson, RatedJson
 from earmark.analysis.evaluation import Evaluation
-from earmark.analysis.heard import Items, Measured, by_unit, measures_of, or_null
+from earmark.analysis.heard import Items, MetricValues, by_unit, measures_of, or_null
 from earmark.analysis.questions import Question
 from earmark.core.evidence import LEVELS, Followed, Level, Study
 from earmark.core.metric import Metric
@@ -58,7 +53,7 @@ def judge(
     }
 
 
-def _item_rows(items: Items, questions: Sequence[Question], measures: Sequence[Measured]) -> Iterator[HeardJson]:
+def _item_rows(items: Items, questions: Sequence[Question], measures: Sequence[MetricValues]) -> Iterator[HeardJson]:
     of_items = [measured for measured in measures if measured.estimates is None or measured.metric.each]
     for at, item in enumerate(items.heard):
         row: HeardJson = {
@@ -73,7 +68,7 @@ def _item_rows(items: Items, questions: Sequence[Question], measures: Sequence[M
         yield row
 
 
-def _system_rows(items: Items, questions: Sequence[Question], measures: Sequence[Measured]) -> dict[str, RatedJson]:
+def _system_rows(items: Items, questions: Sequence[Question], measures: Sequence[MetricValues]) -> dict[str, RatedJson]:
     """Early and late would cancel in a mean, so a metric that is best at zero has the mean of its sizes."""
     values = {
         metric.name: [estimate["mean"] for estimate in estimates]

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earmark.analysis.contest import are_paired
-from earmark.analysis.documents import (
-    Estimate,
-)
+from earmark.analysis.documents import Estimate
 from earmark.analysis.evaluation import Evaluation
 from earmark.analysis.set_tests import set_tests
 from earmark.analysis.sets import set_value
@@ -23,7 +21,7 @@ from earmark.stats import agreement as formulas
 from earmark.stats.agreement import Answers
 
 
-class Measured(NamedTuple):
+class MetricValues(NamedTuple):
     """A metric's value for each item, with the commonest `reason` for a NaN. A set metric has its own `estimates`."""
 
     metric: Metric
@@ -60,12 +58,12 @@ class Items:
         samples = {name: s.subset([at for at, i in enumerate(s.ids) if i in ids]) for name, s in kept.samples.items()}
         return replace(kept, samples=samples)
 
-    def column(self, metric: Metric) -> Measured:
+    def column(self, metric: Metric) -> MetricValues:
         reasons = [own[metric.name] for part in self.parts for own in part.reasons if metric.name in own]
         values = np.array([known_mean(part.column(metric.name)) for part in self.parts])
-        return Measured(metric, values, _commonest(reasons))
+        return MetricValues(metric, values, _commonest(reasons))
 
-    def of_set(self, metric: Metric, evaluation: Evaluation, estimates: Sequence[Estimate]) -> Measured:
+    def of_set(self, metric: Metric, evaluation: Evaluation, estimates: Sequence[Estimate]) -> MetricValues:
         found = {
             name: set_value(evaluation.plan, metric, own, evaluation.reference) for name, own in self.scores.items()
         }
@@ -73,7 +71,9 @@ class Items:
             known_mean(np.array([found[item.system].each.get(name, np.nan) for name in part.ids]))
             for item, part in zip(self.heard, self.parts, strict=True)
         ]
-        return Measured(metric, np.array(values), _commonest([v.reason for v in found.values() if v.reason]), estimates)
+        return MetricValues(
+            metric, np.array(values), _commonest([v.reason for v in found.values() if v.reason]), estimates
+        )
 
     def answers(self, given: Sequence[Answer]) -> Answers:
         """They are sorted, so that the order of the rows moves nothing. An answer without a rater has its own."""
@@ -87,7 +87,9 @@ class Items:
         )
 
 
-def measures_of(evaluation: Evaluation, metrics: Sequence[Metric], items: Items, may_pair: bool) -> Iterator[Measured]:
+def measures_of(
+    evaluation: Evaluation, metrics: Sequence[Metric], items: Items, may_pair: bool
+) -> Iterator[MetricValues]:
     first = next(iter(items.scores.values()))
     paired = {name: may_pair and are_paired(first, own) for name, own in items.scores.items()}
     estimates = set_tests(evaluation.plan, items.scores, evaluation.reference, paired).estimates

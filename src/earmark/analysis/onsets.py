@@ -13,13 +13,16 @@ from earmark.stats.student import Spread
 
 _STRETCH = 5
 _AS_SOUND = 0.75
+# Shares of a step's items.
 _MORE_ITEMS = 0.1
 _MOST_ITEMS = 0.5
+# Shares of the value that a curve had before.
 _VARIETY_LEFT = 0.6
 _VARIETY_DENTED = 0.85
 _REACH_LEFT = 0.5
 _DIVERSITY_LEFT = 1 / 3
 _SAMPLES_ALIKE = 0.15
+"""A value of `sample_diversity`."""
 _SIGNS = 5
 """Of collapse: failures, variety, sample diversity, recall and coverage."""
 
@@ -118,7 +121,7 @@ def _chances(steps: int) -> int:
 
 
 def _fisher(hits: int, trials: int, other_hits: int, other_trials: int) -> float:
-    """The chance of at least so many of all the hits falling in the first group."""
+    """The chance of at least so many of all the hits falling in the first group. SciPy's test is slow to import."""
     total = hits + other_hits
 
     def log_ways(count: int, of: int) -> float:

@@ -6,14 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from earmark.analysis.documents import (
-    CeilingJson,
-    ChoicesJson,
-    CorrelationJson,
-    Estimate,
-    QuestionJson,
-)
-from earmark.analysis.heard import Items, Measured, by_unit, known_count, known_mean, or_null
+from earmark.analysis.documents import CeilingJson, ChoicesJson, CorrelationJson, Estimate, QuestionJson
+from earmark.analysis.heard import Items, MetricValues, by_unit, known_count, known_mean, or_null
 from earmark.core.arrays import Array
 from earmark.core.errors import Undefined
 from earmark.core.evidence import LEVELS, Level
@@ -56,7 +50,7 @@ class Question:
         except Undefined as reason:
             return {"rho": None, "reason": str(reason)}
 
-    def correlation(self, measured: Measured, level: Level) -> CorrelationJson:
+    def correlation(self, measured: MetricValues, level: Level) -> CorrelationJson:
         """A system's score from the listeners is over all its items, so one that a metric skips still counts there."""
         metric, theirs = measured.metric, self.scores[level]
         values = np.where(np.isnan(self.scores["item"]), np.nan, measured.values)
@@ -99,7 +93,7 @@ class Question:
             )
         return found
 
-    def _draws(self, measured: Measured, values: Array, level: Level) -> Array | None:
+    def _draws(self, measured: MetricValues, values: Array, level: Level) -> Array | None:
         songs, systems, direction = self.items.songs, self.items.units["system"], measured.metric.direction
         if measured.estimates is not None and level == "system":
             drawn = _set_draws(measured.estimates)
@@ -112,7 +106,7 @@ class Question:
         drawn = np.concatenate([formulas.means(ours, systems, block, systems.max() + 1) for block in blocks])
         return formulas.spearman(drawn, self._system_draws)
 
-    def choices(self, measured: Measured) -> ChoicesJson:
+    def choices(self, measured: MetricValues) -> ChoicesJson:
         right = formulas.choices_right(self.answers, oriented(measured.values, measured.metric.direction))
         share, together = or_null(known_mean(right)), np.zeros(len(right), dtype=int)
         found: ChoicesJson = {

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,6 +39,18 @@ class Entrant:
     lost: int
 
 
+class _Duels(NamedTuple):
+    """How a leader fared against the other steps. A reason is empty where it does not apply.
+
+    why_unearned: why its verdicts were withheld, if more of them were withheld than won.
+    why_no_win: why it is better than none of the steps that decide.
+    """
+
+    beaten: set[int]
+    why_unearned: str
+    why_no_win: str
+
+
 def for_judging(plan: Plan, names: Sequence[str]) -> Plan:
     """The plan with those metrics as its primary ones, and only such others as their verdicts rest on."""
     needed = {name for m in plan.runnable if m.name in names for name in (*m.needs_equal, *m.checked_by)}
@@ -54,7 +67,7 @@ class Selection:
     sets: Mapping[str, Curve]
     paired: bool
     human_length: float | None
-    _duels: dict[tuple[int, int], dict[str, TestJson]] = field(default_factory=dict)
+    _tests: dict[tuple[int, int], dict[str, TestJson]] = field(default_factory=dict)
 
     def best(self) -> dict[str, BestJson]:
         return {metric.name: self._best(metric) for metric in self._judged}
@@ -62,49 +75,56 @@ class Selection:
     def _best(self, metric: Metric) -> BestJson:
         curve = self.sets[metric.name] if metric.scope == "set" else self._means(metric)
         trend = _TRENDS.get(change(metric, curve.slope(), len(self._judged), _spread(curve)), "none")
-        none = BestJson(step=None, system=None, value=None, tied=[], trend=trend, passed_over={}, reason="")
+        best = BestJson(step=None, system=None, value=None, tied=[], trend=trend, passed_over={}, reason="")
         if not curve.points:
-            return none | {"trend": "none", "reason": "no step has a value"}
+            return best | {"trend": "none", "reason": "no step has a value"}
         if reason := why_no_target(metric) if metric.role == "directional" else "it has no better direction":
-            return none | {"reason": reason}
+            return best | {"reason": reason}
         unfit = {at: reason for at in curve.points if (reason := self._why_unfit(metric, curve, at))}
         fit = self._ranked(metric, curve, [at for at in curve.points if at not in unfit])
-        for _ in range(_LEADERS_TRIED):
-            if not fit:
-                break
-            leader, *rivals = fit
-            if rivals and (reason := self._why_alike(metric, curve, fit)):
-                return none | self._standing(metric, curve, leader, fit, unfit) | {"reason": reason}
-            tests = {at: self._duel(at, leader).get(metric.name) for at in curve.points if at != leader}
-            beaten = {at for at, test in tests.items() if test and test["verdict"] == "better"}
-            met = [test for at in rivals or tests if (test := tests[at])]
-            withheld = Counter(test["reason"] for test in met if test["reason"])
-            if withheld.total() > len(beaten.intersection(rivals or tests)):
-                unfit[fit.pop(0)] = withheld.most_common(1)[0][0]
+        for place, leader in enumerate(fit[:_LEADERS_TRIED]):
+            contenders = fit[place:]
+            best["passed_over"] = self._passed_over(metric, curve, leader, unfit)
+            if len(contenders) > 1 and (reason := self._why_alike(metric, curve, contenders)):
+                return best | {"tied": self._steps(contenders), "reason": reason}
+            duels = self._duels_of(metric, curve, leader, contenders[1:])
+            if duels.why_unearned:
+                unfit[leader] = duels.why_unearned
                 continue
-            found = none | self._standing(metric, curve, leader, [at for at in fit if at not in beaten], unfit)
-            if beaten.isdisjoint(rivals or tests):
-                return found | {"reason": TOO_FEW if any(test["verdict"] == "too few" for test in met) else ALIKE}
-            if min(beaten) < leader < max(beaten):
-                found["trend"] = "rises, then falls" if metric.direction == "higher" else "falls, then rises"
-            winner = self.entrants[leader]
-            found["tied"].remove(winner.step)
-            return found | {"step": winner.step, "system": winner.name, "value": curve.points[leader].value}
+            tied = [at for at in contenders if at not in duels.beaten]
+            if duels.why_no_win:
+                return best | {"tied": self._steps(tied), "reason": duels.why_no_win}
+            if min(duels.beaten) < leader < max(duels.beaten):
+                best["trend"] = "rises, then falls" if metric.direction == "higher" else "falls, then rises"
+            winner, value = self.entrants[leader], curve.points[leader].value
+            return best | {"step": winner.step, "system": winner.name, "value": value, "tied": self._steps(tied[1:])}
         top = max(curve.points, key=lambda at: _merit(metric, curve, at))
         reason = unfit.get(top) or next(iter(unfit.values()))
-        return none | {"passed_over": {self.entrants[top].name: reason}, "reason": "no step has earned its lead"}
+        return best | {"passed_over": {self.entrants[top].name: reason}, "reason": "no step has earned its lead"}
 
-    def _standing(
-        self, metric: Metric, curve: Curve, leader: int, tied: Sequence[int], unfit: Mapping[int, str]
-    ) -> BestJson:
-        """The steps that are level with the leader, and those that have a better value but not its place."""
+    def _duels_of(self, metric: Metric, curve: Curve, leader: int, rivals: Sequence[int]) -> _Duels:
+        """The leader meets every step. Its rivals decide whether it wins, or all the steps if it has no rival."""
+        others = [at for at in curve.points if at != leader]
+        tests = {at: test for at in others if (test := self._duel(at, leader).get(metric.name))}
+        deciding = [tests[at] for at in rivals or others if at in tests]
+        wins = sum(test["verdict"] == "better" for test in deciding)
+        withheld = Counter(test["reason"] for test in deciding if test["reason"])
+        is_too_few = any(test["verdict"] == "too few" for test in deciding)
+        return _Duels(
+            beaten={at for at, test in tests.items() if test["verdict"] == "better"},
+            why_unearned=withheld.most_common(1)[0][0] if withheld.total() > wins else "",
+            why_no_win="" if wins else TOO_FEW if is_too_few else ALIKE,
+        )
+
+    def _passed_over(self, metric: Metric, curve: Curve, leader: int, unfit: Mapping[int, str]) -> dict[str, str]:
+        """The steps that have a better value than the leader, each with why it does not lead."""
         ahead = [at for at in curve.points if _merit(metric, curve, at) > _merit(metric, curve, leader)]
         ahead.sort(key=lambda at: -_merit(metric, curve, at))
-        reasons = {at: unfit.get(at, "its lead does not survive the items that it failed on") for at in ahead}
-        return {  # type: ignore[typeddict-item]
-            "tied": [self.entrants[at].step for at in sorted(tied)],
-            "passed_over": {self.entrants[at].name: reason for at, reason in reasons.items()},
-        }
+        by_failing = "its lead does not survive the items that it failed on"
+        return {self.entrants[at].name: unfit.get(at, by_failing) for at in ahead}
+
+    def _steps(self, places: Sequence[int]) -> list[Step]:
+        return [self.entrants[at].step for at in sorted(places)]
 
     def _why_unfit(self, metric: Metric, curve: Curve, at: int) -> str:
         reason = self.entrants[at].barred or self._against_typical[at].why_unfit(metric)
@@ -153,9 +173,9 @@ class Selection:
         return curve_of_means([(abs(values) if by_size else values, songs) for values, songs in columns], self.paired)
 
     def _duel(self, rival: int, leader: int) -> dict[str, TestJson]:
-        if (rival, leader) not in self._duels:
-            self._duels[rival, leader] = {test["metric"]: test for test in self._judge(rival, leader).verdicts()}
-        return self._duels[rival, leader]
+        if (rival, leader) not in self._tests:
+            self._tests[rival, leader] = {test["metric"]: test for test in self._judge(rival, leader).verdicts()}
+        return self._tests[rival, leader]
 
     def _judge(self, first: int, second: int) -> Judge:
         ours, theirs = self.entrants[first], self.entrants[second]

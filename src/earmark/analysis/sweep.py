@@ -60,12 +60,11 @@ def sweep_steps(
     paired = may_pair and all(are_paired(fullest, scores) for scores in tables if scores)
 
     lost = _lost(tables)
-    collapsed, failing = _failing(tables, lost)
+    failure_causes, failing = _failing(tables, lost)
     sets = set_curves(plan, [*zip(tables, digests, strict=True)], reference, paired=paired, failing=failing, memo=memo)
     varied, human_variety = variety(plan, tables, reference, paired)
-    collapsed = (
-        onsets.variety_lost(varied, human_variety, sets, [report["at_chance"] for report in reports]) | collapsed
-    )
+    at_chance = [report["at_chance"] for report in reports]
+    collapsed = onsets.variety_lost(varied, human_variety, sets, at_chance) | failure_causes
     copying, copies_more = _copying(tables, reports)
     barred = (
         dict.fromkeys(copies_more, "it copies more than the other steps")
@@ -76,9 +75,7 @@ def sweep_steps(
 
     judging = for_judging(plan, _judged(plan, chosen))
     entrants = [
-        Entrant(
-            name, step, _columns(scores, judging.names), reports[at]["at_chance"], barred.get(at, ""), len(lost[at])
-        )
+        Entrant(name, step, _columns(scores, judging.names), at_chance[at], barred.get(at, ""), len(lost[at]))
         for at, ((name, step, _), scores) in enumerate(zip(checkpoints, tables, strict=True))
     ]
     return {
@@ -128,7 +125,10 @@ def _lost(tables: Sequence[Scores]) -> list[list[Failure]]:
 
 
 def _failing(tables: Sequence[Scores], lost: Sequence[Sequence[Failure]]) -> tuple[dict[int, str], set[int]]:
-    """The steps that fail clearly more than earlier ones, with the cause; and those with all that mostly fail."""
+    """The cause for each step that fails clearly more than earlier ones; and the steps that fail on many items.
+
+    The second are the first, with any that fail on most items, unless every step does.
+    """
     failures = [
         [*(Failure(key, flaw.cause) for key, flaw in zip(scores.keys, scores.flaws, strict=True) if flaw), *absent]
         for scores, absent in zip(tables, lost, strict=True)
@@ -140,9 +140,9 @@ def _failing(tables: Sequence[Scores], lost: Sequence[Sequence[Failure]]) -> tup
     causes = {}
     for at in onsets.more_spoilt(tallies):
         (cause, count), *others = Counter(cause for _, cause in failures[at]).most_common()
-        causes[at] = f"{count:,} of {tallies[at].items:,} items are {cause}" + ", and more fail otherwise" * bool(
-            others
-        )
+        causes[at] = f"{count:,} of {tallies[at].items:,} items are {cause}"
+        if others:
+            causes[at] += ", and more fail otherwise"
     mostly = onsets.mostly_spoilt(tallies)
     return causes, {*causes, *(mostly if len(mostly) < len(tables) else ())}
 

@@ -11,7 +11,8 @@ from earmark.core.arrays import Array
 from earmark.core.embedding import Embedding
 from earmark.core.scores import Scores
 from earmark.run.plan import Plan
-from earmark.stats.distances import some_rows
+from earmark.stats.distances import distances_between, some_rows
+from earmark.stats.diversity import item_means
 
 _MOST_ITEMS = 500
 _FEWEST_METRICS = 3
@@ -55,7 +56,7 @@ def _cloud(plan: Plan, scores: Scores, most: int) -> tuple[Array, Sequence[str]]
     if embedding := _embedding(plan):
         sample = scores.samples[embedding.step.name]
         sample = sample.subset(some_rows(len(sample), most).tolist())
-        return np.array([np.atleast_2d(rows).mean(axis=0, dtype=float) for rows in sample]), sample.songs
+        return item_means(sample), sample.songs
     own = [scores.names.index(m.name) for m in plan.runnable if m.scope == "item" and not m.direction]
     whole = np.flatnonzero(~np.isnan(scores.values[:, own]).any(axis=1) & (len(own) >= _FEWEST_METRICS))
     some = scores.rows(whole[some_rows(len(whole), most)].tolist())
@@ -65,7 +66,6 @@ def _cloud(plan: Plan, scores: Scores, most: int) -> tuple[Array, Sequence[str]]
 def _nearest(vectors: Array, songs: Sequence[str], scale: Array) -> Array:
     if len(set(songs)) < 2:
         return np.full(len(songs), np.nan)
-    points, song = (vectors - vectors[0]) / scale, np.unique(songs, return_inverse=True)[1]
-    squares = (points**2).sum(axis=1)
-    distances = squares[:, None] + squares - 2 * points @ points.T
-    return np.sqrt(np.where(song[:, None] == song, np.inf, distances).min(axis=1).clip(min=0))
+    points, song = vectors / scale, np.unique(songs, return_inverse=True)[1]
+    distances = distances_between(points, points).reshape(len(points), -1)
+    return np.where(song[:, None] == song, np.inf, distances).min(axis=1)

@@ -1,1 +1,1 @@
-"""Formulas on arrays: the bootstrap, tests, set distances and the copy index."""
+"""Formulas on arrays: the bootstrap, significance tests, set distances and agreement with listeners."""

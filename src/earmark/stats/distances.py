@@ -12,6 +12,7 @@ from earmark.core.errors import Undefined
 _CELLS_A_BLOCK = 2**18
 _ROWS_FOR_MEDIAN = 4000
 _GRID = 512
+_ROUNDING = 1e-9
 
 
 class Neighbourhoods(NamedTuple):
@@ -22,10 +23,15 @@ class Neighbourhoods(NamedTuple):
 
 
 class Passages(NamedTuple):
-    """Vectors, each with the number of the item that it is from."""
+    """Vectors, each with the number of the item that it is from. The numbers ascend."""
 
     vectors: Array
     items: Array
+
+    @classmethod
+    def apart(cls, vectors: Array) -> "Passages":
+        """Each vector as an item of its own."""
+        return cls(vectors, np.arange(len(vectors)))
 
 
 class DensityOverlap(NamedTuple):
@@ -39,13 +45,13 @@ def kernel_distance(generated: ArrayLike, reference: ArrayLike) -> float:
     s is the median distance within the reference (within 4,000 seeded rows of a larger one).
     """
     ours, theirs = _matrices(generated, reference, 2)
-    return mmd(ours, theirs, *kernel_of(theirs))
+    return mmd(Passages.apart(ours), Passages.apart(theirs), *kernel_of(theirs))
 
 
 def kernel_of(reference: Array) -> tuple[float, float]:
     """The kernel's bandwidth, and its mean within the reference."""
     bandwidth = median_distance(reference)
-    return bandwidth, _mean_kernel(reference, None, bandwidth)
+    return bandwidth, mean_kernel(Passages.apart(reference), None, bandwidth)
 
 
 def median_distance(reference: Array) -> float:
@@ -54,11 +60,13 @@ def median_distance(reference: Array) -> float:
     return median
 
 
-def mmd(ours: Array, theirs: Array, bandwidth: float, within_theirs: float) -> float:
-    return 100 * (_mean_kernel(ours, None, bandwidth) + within_theirs - 2 * _mean_kernel(ours, theirs, bandwidth))
+def mmd(ours: Passages, theirs: Passages, bandwidth: float, within_theirs: float) -> float:
+    within_ours, between = mean_kernel(ours, None, bandwidth), mean_kernel(ours, theirs, bandwidth)
+    distance = 100 * (within_ours + within_theirs - 2 * between)
+    return distance if abs(distance) > _ROUNDING else 0.0
 
 
-def mean_kernel_by_item(ours: Passages, theirs: Passages | None, bandwidth: float) -> float:
+def mean_kernel(ours: Passages, theirs: Passages | None, bandwidth: float) -> float:
     """Between two sets, or within one without the pairs inside an item. Each item counts equally."""
     other = theirs or ours
     weights, other_weights = (1 / np.bincount(side.items)[side.items] for side in (ours, other))
@@ -67,7 +75,9 @@ def mean_kernel_by_item(ours: Passages, theirs: Passages | None, bandwidth: floa
         block *= -0.5 / bandwidth**2
         np.exp(block, out=block)
         if theirs is None:
-            block[ours.items[rows, None] == ours.items] = 0
+            items = ours.items[rows]
+            near = slice(*ours.items.searchsorted([items[0], items[-1] + 1]))
+            block[:, near][items[:, None] == ours.items[near]] = 0
         total += float(weights[rows] @ block @ other_weights)
     return total / (weights.sum() * (other_weights.sum() - (theirs is None)))
 
@@ -130,6 +140,7 @@ def distances_within(points: Array) -> Array:
 
 
 def distances_between(ours: Array, theirs: Array) -> Array:
+    """The distance of each of our rows from each of theirs, as one flat array."""
     return np.sqrt(np.concatenate([block.ravel() for _, block in _squared_distances(ours, theirs)]))
 
 
@@ -168,13 +179,3 @@ def _squared_distances(ours: Array, theirs: Array) -> Iterator[tuple[slice, Arra
         block = np.column_stack([np.einsum("ij,ij->i", left, left), np.ones(len(left)), -2 * left]) @ right.T
         block[block <= noise] = 0
         yield slice(at, at + size), block
-
-
-def _mean_kernel(ours: Array, theirs: Array | None, bandwidth: float) -> float:
-    """Between two sets, or within one without each point's pair with itself."""
-    total = 0.0
-    for _, block in _squared_distances(ours, ours if theirs is None else theirs):
-        block *= -0.5 / bandwidth**2
-        total += float(np.exp(block, out=block).sum())
-    count = len(ours)
-    return (total - count) / (count * (count - 1)) if theirs is None else total / (count * len(theirs))

@@ -11,7 +11,7 @@ from earmark.core.builtin import metric
 from earmark.core.embedding import Embedding
 from earmark.core.errors import Undefined
 from earmark.core.sample import Sample
-from earmark.stats import distances
+from earmark.stats.distances import distances_within, some_rows
 from earmark.stats.set_metrics import chosen
 
 _MOST_VECTORS = 1000
@@ -25,25 +25,24 @@ def diversity(vectors: Array, prompts: Array) -> float:
     rows = defaultdict(list)
     for row, prompt in enumerate(prompts.tolist()):
         rows[prompt].append(row)
-    within = [_distances(vectors[own[:_MOST_VECTORS]]).mean() for own in rows.values() if len(own) > 1]
+    within = [distances_within(vectors[own[:_MOST_VECTORS]]).mean() for own in rows.values() if len(own) > 1]
     if not within or len(rows) < 2:
         raise Undefined("it needs several prompts, and several samples of one")
     # A large set gives a seeded choice of its rows, with two prompts among them at least.
-    some = np.union1d(distances.some_rows(len(vectors), _MOST_VECTORS), [own[0] for own in rows.values()][:2])
+    some = np.union1d(some_rows(len(vectors), _MOST_VECTORS), [own[0] for own in rows.values()][:2])
     first, second = np.triu_indices(len(some), 1)
-    between = _distances(vectors[some])[prompts[some][first] != prompts[some][second]].mean()
+    between = distances_within(vectors[some])[prompts[some][first] != prompts[some][second]].mean()
     # A generator that ignores its prompt as well as its seed has no distance of either kind.
     return float(np.mean(within) / between) if between else 0.0
 
 
-def _distances(vectors: Array) -> Array:
-    from scipy.spatial.distance import pdist
-
-    return pdist(vectors)
+def item_means(sample: Sample) -> Array:
+    """A row for each item: the mean of its vectors."""
+    return np.array([np.atleast_2d(rows).mean(axis=0, dtype=float) for rows in sample])
 
 
 def _of_sample(sample: Sample, *, embedding: Embedding) -> float:
-    vectors = np.array([np.atleast_2d(rows).mean(axis=0, dtype=float) for rows in sample])
+    vectors = item_means(sample)
     if embedding.standardise:
         vectors /= np.maximum(vectors.std(axis=0), embedding.least_spread)
     prompts = np.unique([sample.prompts.get(name, name) for name in sample.ids], return_inverse=True)[1]

@@ -1,6 +1,6 @@
 """The Fréchet distance between Gaussians: |m1 - m2|^2 + tr S1 + tr S2 - 2 tr sqrt(S1 S2)."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +12,6 @@ from earmark.core.arrays import Array
 from earmark.core.errors import Undefined
 
 ROWS_A_BLOCK = 4096
-
-
-def row_blocks(matrix: Array) -> Iterator[Array]:
-    return (matrix[at : at + ROWS_A_BLOCK] for at in range(0, len(matrix), ROWS_A_BLOCK))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +26,10 @@ class Gaussian:
     def fit(cls, vectors: ArrayLike) -> "Gaussian":
         """The Gaussian of a matrix's rows, with the divisor n - 1."""
         matrix = np.asarray(vectors)
-        return cls.of_blocks(lambda: row_blocks(matrix))
+        if matrix.ndim != 2:
+            raise Undefined(f"a set must be a matrix with a vector in each row, not of shape {matrix.shape}")
+        starts = range(0, len(matrix), ROWS_A_BLOCK)
+        return cls.of_blocks(lambda: (matrix[at : at + ROWS_A_BLOCK] for at in starts))
 
     @classmethod
     def of_blocks(cls, blocks: Callable[[], Iterable[Array]]) -> "Gaussian":

@@ -17,7 +17,7 @@ from earmark.core.metric import Metric
 from earmark.core.sample import Sample
 from earmark.stats import distances
 from earmark.stats.extrapolation import intercept
-from earmark.stats.frechet import ROWS_A_BLOCK, Gaussian, frechet_distance, row_blocks
+from earmark.stats.frechet import ROWS_A_BLOCK, Gaussian, frechet_distance
 
 MOST_VECTORS = 2000
 """Measures of pairwise distances take this many seeded vectors of a larger set, so that a run's time stays linear."""
@@ -120,11 +120,6 @@ def _frechet_at_infinity(generated: Cloud, reference: Cloud) -> float:
     return intercept(generated.blocks(), generated.sample.rows, gaussian(reference))
 
 
-def extrapolated_frechet(vectors: Array, reference: Gaussian) -> float:
-    """The Fréchet distance that infinitely many vectors like a matrix's rows would have from the reference."""
-    return intercept(row_blocks(vectors), len(vectors), reference)
-
-
 def extrapolates(measure: Metric) -> bool:
     """Whether it is a Fréchet distance at infinite size, which costs as much as 25 plain ones."""
     return isinstance(measure.function, partial) and _frechet_at_infinity in measure.function.args
@@ -145,21 +140,19 @@ def _passage_kernel(reference: Cloud, span: Span) -> tuple[float, float]:
     theirs = _passages(reference, span)
     whole = span == _ALL
     bandwidth = distances.median_distance(theirs.vectors) if whole else math.sqrt(2 * theirs.vectors.shape[1])
-    return bandwidth, distances.mean_kernel_by_item(theirs, None, bandwidth)
+    return bandwidth, distances.mean_kernel(theirs, None, bandwidth)
 
 
 def _passage_distance(span: Span, generated: Cloud, reference: Cloud) -> float:
-    ours, (bandwidth, within_theirs) = _passages(generated, span), _passage_kernel(reference, span)
-    between = distances.mean_kernel_by_item(ours, _passages(reference, span), bandwidth)
-    distance = 100 * (distances.mean_kernel_by_item(ours, None, bandwidth) + within_theirs - 2 * between)
-    return distance if abs(distance) > 1e-9 else 0.0
+    return distances.mmd(_passages(generated, span), _passages(reference, span), *_passage_kernel(reference, span))
 
 
 def _kernel_distance(generated: Cloud, reference: Cloud) -> float:
     if generated.of_passages:
         return _passage_distance(_ALL, generated, reference)
     distances.need_rows(2, _points(generated), _points(reference))
-    return distances.mmd(_points(generated), _points(reference), *_kernel(reference))
+    ours, theirs = (distances.Passages.apart(_points(side)) for side in (generated, reference))
+    return distances.mmd(ours, theirs, *_kernel(reference))
 
 
 def _ball_measure(name: str, generated: Cloud, reference: Cloud) -> float:
