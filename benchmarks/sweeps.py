@@ -5,11 +5,13 @@ python -m benchmarks.sweeps --midi DIR --charts DIR --seeds 50
 
 import argparse
 from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 import earmark
-from benchmarks.gallery import FAILING, read_items
+from benchmarks.gallery import FAILING, Given, Random, read_items
 from earmark.chart import demo as charts
 from earmark.midi import corruptions
 from earmark.midi import demo as pieces
@@ -18,8 +20,11 @@ STEPS = range(500, 10_001, 500)
 BEST, COLLAPSE = 5500, 8500
 QUICK = {"midi": "note_f1,frechet,kernel_distance", "chart": None}
 
+Collapse = Callable[[Sequence[Any], int, Random], Any]
+"""Gives what a collapsed step makes of the item at a place, or None to leave it sound."""
 
-def slipped(item, share, random):
+
+def slipped(item: Any, share: float, random: Random) -> Any:
     """The item with a share of its notes wrong."""
     if isinstance(item, earmark.Piece):
         return corruptions.wrong_notes(item, share, random)
@@ -28,12 +33,10 @@ def slipped(item, share, random):
     return earmark.Chart.from_hits(times, types, course=item.course, map=item.map)
 
 
-def collapses(kind):
-    """Each gives what a collapsed step makes of the item at a place, or None to leave it sound."""
-
-    def failing(name, every):
+def collapses(kind: str) -> dict[str, Collapse]:
+    def failing(name: str, every: int) -> Collapse:
         generate = FAILING[kind][name][0]
-        return lambda items, at, random: None if at % every else generate(items[at], None, None, random)
+        return lambda items, at, random: None if at % every else generate(Given(items[at], None, None, random))
 
     return {
         "one output": lambda items, at, random: slipped(items[0], 0.05, random),
@@ -44,9 +47,9 @@ def collapses(kind):
     }
 
 
-def planted(items, collapse, seed=0):
+def planted(items: Sequence[Any], collapse: Collapse | None) -> dict[int, list[Any]]:
     """A run that is best at `BEST`, and collapses from `COLLAPSE` if `collapse` is given."""
-    random, run = np.random.default_rng(seed), {}
+    random, run = np.random.default_rng(0), {}
     for step in STEPS:
         share = 0.04 + 0.03 * abs(step - BEST) / 500
         spoilt = [collapse(items, at, random) if collapse and step >= COLLAPSE else None for at in range(len(items))]
@@ -56,7 +59,7 @@ def planted(items, collapse, seed=0):
     return run
 
 
-def false_alarms(result):
+def false_alarms(result: earmark.Sweep) -> dict[str, bool]:
     best = result.best.values()
     return {
         "best": any(found["step"] is not None for found in best),
@@ -65,11 +68,11 @@ def false_alarms(result):
     }
 
 
-def equal_run(kind, seed, paired, songs=24):
+def equal_run(kind: str, seed: int, paired: bool, songs: int = 24) -> earmark.Sweep:
     """Independent draws of one generator: imitations of the reference, or new pieces of unequal lengths."""
     random = np.random.default_rng(seed)
 
-    def draw():
+    def draw() -> Any:
         number = int(random.integers(2**31))
         return (
             pieces.compose(number, int(random.integers(8, 40))) if kind == "midi" else charts.compose(number, bars=24)
@@ -81,7 +84,7 @@ def equal_run(kind, seed, paired, songs=24):
     return earmark.sweep(run, human, only=only, unpaired=not paired, progress=False, jobs=1, fresh=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for flag, kind in (("midi", "midi"), ("charts", "chart")):
         parser.add_argument(f"--{flag}", dest=kind, metavar="DIR", help="a folder of human work")

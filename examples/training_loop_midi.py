@@ -35,7 +35,7 @@ def generate(parameters: np.ndarray, random: np.random.Generator) -> earmark.Pie
     return earmark.Piece.from_notes(start, start + SIXTEENTH * length, pitch)
 
 
-def main(reference) -> None:
+def main(reference: str | list[earmark.Piece]) -> None:
     reward_scorer = earmark.Scorer("naturalness", ref=reference)
     profile_scorer = earmark.Scorer(["sc", "ngram_div", "polyphony"])
     random, mean, spread = np.random.default_rng(0), np.ones(4), np.ones(4)
