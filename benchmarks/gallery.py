@@ -5,6 +5,7 @@ python -m benchmarks.gallery --midi DIR --charts DIR --audio DIR
 
 import argparse
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,7 +80,7 @@ FAILING: dict[str, dict[str, tuple[Callable[[Given], Any], list[str]]]] = {
         "random": (lambda given: random_piece(given.human, given.random), ["at chance"]),
         "wrong song": (lambda given: given.other, ["at chance"]),
         "louder": (
-            lambda given: _piece(given.honest, velocity=np.minimum(given.honest.velocity + 25, 127)),
+            lambda given: replace(given.honest, velocity=np.minimum(given.honest.velocity + 25, 127)),
             ["velocity"],
         ),
     },

@@ -1,5 +1,6 @@
 """Every shell and Python block of the README and the docs runs, on the demo's files."""
 
+import json
 import os
 import re
 import shutil
@@ -10,8 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, needs_weights
 
+import earmark
+from earmark.cli.main import main
+from earmark.core.evidence import studies
 from earmark.models.catalogue import CATALOGUE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -55,6 +59,42 @@ def test_block_runs(language, code, folder):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+@needs_weights("chord-encoder")
+def test_the_first_comparison_shows_what_is_printed(folder, monkeypatch, capsys):
+    page = (ROOT / "docs" / "first-comparison.md").read_text()
+    command, shown = re.search(r"```sh\nearmark (compare .*?)\n```.*?```text\n(.*?)```", page, re.S).groups()
+    monkeypatch.chdir(folder)
+    assert main(command.split()) == 0
+    printed, shown = (re.sub(r"earmark:[^|]+", "", text).split() for text in (capsys.readouterr().out, shown))
+    assert printed == shown
+
+
+def test_the_audit_counts_are_those_of_the_stored_evidence():
+    page, readme = ((ROOT / name).read_text() for name in ("docs/audit.md", "README.md"))
+    supported, gamed = [], []
+    for file in (ROOT / "src" / "earmark").glob("*/evidence*.json"):
+        audit = json.loads(file.read_text())
+        found = audit["metrics"]
+        tried = {fault for effects in found.values() for faults in effects.values() for fault in faults}
+        metrics = [metric for metric in earmark.metrics(file.parent.name) if metric.name in found and metric.direction]
+        own = [fault in found[m.name].get("detects", ()) for m in metrics for fault in tried.intersection(m.catches)]
+        names = [f"`{name}`" for name, effects in found.items() if "rewards" in effects]
+        row = f"| {audit['corpus']['songs']} | {sum(own)} of {len(own)} | {', '.join(names)} |"
+        assert row.replace("  ", " ") in page
+        supported, gamed = supported + own, gamed + names
+    assert f"{sum(supported)} of {len(supported)} tests" in readme
+    assert f"improves {len(gamed)} metrics" in readme
+
+
+@pytest.mark.parametrize("metric", ["naturalness", "frechet", "kernel_distance", "pce"])
+def test_the_listener_figures_are_those_of_the_stored_evidence(metric):
+    page = (ROOT / "docs" / "agreement.md").read_text()
+    row = re.search(rf"^\| `{metric}`.*", page, re.M)[0]
+    for study in studies("midi").values():
+        for level in study["metrics"][metric].values():
+            assert "{:.2f} [{:.2f}, {:.2f}]".format(level["rho"], *level["ci"]) in row
 
 
 def test_the_training_example_learns():
