@@ -22,7 +22,7 @@ class Report(Document[ReportJson]):
         return scalars.of_report(self._result, prefix)
 
     def _printed(self, is_whole: bool) -> "RenderableType":
-        from earmark.output.terminal_report import everything, first_screen
+        from earmark.output.terminal.report import everything, first_screen
 
         return (everything if is_whole else first_screen)(self._result)
 
@@ -47,7 +47,7 @@ class Comparison(Document[ComparisonJson]):
         return {key: value for own in each for key, value in own.items()}
 
     def _printed(self, is_whole: bool) -> "RenderableType":
-        from earmark.output.terminal_comparison import everything, first_screen
+        from earmark.output.terminal.comparison import everything, first_screen
 
         return (everything if is_whole else first_screen)(self._result)
 
@@ -77,7 +77,7 @@ class Sweep(Document[SweepJson]):
         return {step: scalars.of_step(report, prefix) for step, report in reports}
 
     def _printed(self, is_whole: bool) -> "RenderableType":
-        from earmark.output.terminal_sweep import everything, first_screen
+        from earmark.output.terminal.sweep import everything, first_screen
 
         return (everything if is_whole else first_screen)(self._result)
 
@@ -101,7 +101,7 @@ class Audit(Document[AuditJson]):
     _TYPE = AuditJson
 
     def _printed(self, is_whole: bool) -> "RenderableType":
-        from earmark.output.terminal_audit import everything, first_screen
+        from earmark.output.terminal.audit import everything, first_screen
 
         return (everything if is_whole else first_screen)(self._result)
 
@@ -122,7 +122,7 @@ class Agreement(Document[AgreementJson]):
     _TYPE = AgreementJson
 
     def _printed(self, is_whole: bool) -> "RenderableType":
-        from earmark.output.terminal_agreement import everything, first_screen
+        from earmark.output.terminal.agreement import everything, first_screen
 
         return (everything if is_whole else first_screen)(self._result)
 

@@ -12,8 +12,8 @@ from earmark.core.svg import shortened
 from earmark.kinds import described
 from earmark.output.caveats import system_problems
 from earmark.output.steps import ranges
-from earmark.output.terminal import by_family, footer, label, plain, problems, table
-from earmark.output.terminal_screen import Screen
+from earmark.output.terminal.pieces import by_family, footer, label, plain, problems, table
+from earmark.output.terminal.screen import Screen
 from earmark.output.wording import NOTHING, counted, legend, number
 
 _BARS = "▁▂▃▄▅▆▇█"

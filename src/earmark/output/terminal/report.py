@@ -14,8 +14,8 @@ from earmark.output.alarms import copied
 from earmark.output.caveats import has_value, item_notes, leading_metrics, shown, undefined_values, why_no_value
 from earmark.output.columns import Run
 from earmark.output.findings import highlights, striking_columns
-from earmark.output.terminal import by_family, footer, indented, label, plain, problems, section, table
-from earmark.output.terminal_screen import WIDTH, Screen
+from earmark.output.terminal.pieces import by_family, footer, indented, label, plain, problems, section, table
+from earmark.output.terminal.screen import WIDTH, Screen
 from earmark.output.violations import broken_rules
 from earmark.output.wording import copy_count, counted, legend, number, span
 

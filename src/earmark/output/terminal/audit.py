@@ -10,8 +10,8 @@ from rich.text import Text
 from earmark.analysis.documents import AuditJson, Cell
 from earmark.core.svg import shortened
 from earmark.output.findings import audit_highlights
-from earmark.output.terminal import by_family, indented, plain, problems, section, table
-from earmark.output.terminal_screen import Screen
+from earmark.output.terminal.pieces import by_family, indented, plain, problems, section, table
+from earmark.output.terminal.screen import Screen
 from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, some, span
 
 _GRAVEST_FIRST = ("contradicted", "inconclusive", "supported")

@@ -8,8 +8,8 @@ from rich.table import Table
 from earmark.analysis.documents import AgreementJson
 from earmark.core.evidence import LEVELS
 from earmark.output import listeners, paper
-from earmark.output.terminal import label, plain, problems, section, table
-from earmark.output.terminal_screen import Screen
+from earmark.output.terminal.pieces import label, plain, problems, section, table
+from earmark.output.terminal.screen import Screen
 from earmark.output.wording import counted, legend
 
 _METRICS_SHOWN = 10

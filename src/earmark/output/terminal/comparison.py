@@ -14,8 +14,8 @@ from earmark.output import paper
 from earmark.output.caveats import has_value, leading_metrics, shown, system_problems, undefined_values, why_no_value
 from earmark.output.changes import leading_changes
 from earmark.output.paper import VERDICT_MARKS
-from earmark.output.terminal import by_family, indented, label, plain, problems, section, table
-from earmark.output.terminal_screen import MOST_FINDINGS, Screen
+from earmark.output.terminal.pieces import by_family, indented, label, plain, problems, section, table
+from earmark.output.terminal.screen import MOST_FINDINGS, Screen
 from earmark.output.wording import counted, legend, number, some, span
 
 _STYLES = {"▲": "green", "◆": "green", "▼": "red", "◇": "yellow"}

@@ -14,7 +14,7 @@ from rich.text import Text
 from earmark.core.scores import ProblemJson
 from earmark.core.svg import shortened
 from earmark.core.text import printable
-from earmark.output.terminal import as_text, plain
+from earmark.output.terminal.pieces import as_text, plain
 from earmark.output.wording import counted
 
 WIDTH = 80
