@@ -14,9 +14,9 @@ from earmark.core.notices import notice
 Step: TypeAlias = int | float | str
 """A checkpoint's number; or its name, if no one number places it."""
 
-_NUMBER = re.compile(r"([a-z]*)[-_=. ]*(\d+(?:\.\d+)?(?:e\+?\d{1,2}(?![a-z\d]))?)([km](?![a-z]))?")
-_STEP_WORDS = re.compile(r".*steps?|it|iters?|iterations?|updates?")
-_EPOCH_WORDS = re.compile(r"e|ep|epochs?")
+_NUMBER = r"([a-z]*)[-_=. ]*(\d+(?:\.\d+)?(?:e\+?\d{1,2}(?![a-z\d]))?)([km](?![a-z]))?"
+_STEP_WORDS = r".*steps?|it|iters?|iterations?|updates?"
+_EPOCH_WORDS = r"e|ep|epochs?"
 _ENDINGS = ("latest", "last", "final")
 _FACTORS = {"": 1, "k": 10**3, "m": 10**6}
 
@@ -104,13 +104,13 @@ def are_out_of_order(names: Sequence[str]) -> bool:
 
 
 def _numbers(name: str) -> list[_Number]:
-    found = _NUMBER.findall(name.lower())
+    found = re.findall(_NUMBER, name.lower())
     values = [(word, round(float(digits) * _FACTORS[factor], 6)) for word, digits, factor in found]
     return [_Number(word, int(value) if value.is_integer() else value) for word, value in values]
 
 
-def _labelled(numbers: Sequence[_Number], words: re.Pattern[str]) -> list[int | float]:
-    return [number.value for number in numbers if words.fullmatch(number.word)]
+def _labelled(numbers: Sequence[_Number], words: str) -> list[int | float]:
+    return [number.value for number in numbers if re.fullmatch(words, number.word)]
 
 
 def _places(numbers: Mapping[str, Sequence[_Number]]) -> dict[str, tuple[int | float, ...]]:

@@ -15,6 +15,7 @@ from earmark.inputs.sources import Listing
 from earmark.inputs.tables import read_table
 
 _NAMING = dict.fromkeys(("file", "filename", "path", "id"), "file")
+_NO_VALUE = ("NA", "NaN", "nan")  # What R and NumPy write in an empty cell.
 _DATA_SETS = {"ytid": "video", "captionid": "description"}
 """What names an item in the tables of MusicCaps and of Song Describer."""
 
@@ -24,6 +25,8 @@ class Manifest:
         self._file, self._kind = Path(path).expanduser(), kind
         self._folders = [self._file.parent, *([Path(reference.label)] if reference and reference.is_folder else [])]
         self._rows = read_table(path, _NAMING | _DATA_SETS | columns_for(kind), "file", "video")
+        if not self._rows:
+            raise UsageError(f"{path}: it has no rows below its header")
         refuse_foreign((name for _, row in self._rows if isinstance(row, dict) for name in row), kind, str(path))
 
     def apply(self, jobs: list[Job], problems: list[Problem]) -> tuple[list[Job], list[Source]]:
@@ -38,7 +41,7 @@ class Manifest:
             try:
                 if isinstance(cells, InputError):
                     raise cells
-                row = dict(cells)
+                row = {column: cell for column, cell in cells.items() if cell not in _NO_VALUE or column == "file"}
                 name = spelling(row.pop("file", "").replace("\\", "/").removeprefix("./"))
                 indices = named.get(name) or named.get(_located(self._file.parent / name), [])
                 if not indices and (entry := row.get("description", row.get("video"))):
@@ -46,7 +49,7 @@ class Manifest:
                     unused += not indices
                     row = self._with_recording(name) | row if "description" in row and indices else row
                 elif not indices:
-                    raise InputError(f"no generated file is called {last_name(name)!r}")
+                    raise InputError(f"no generated file is called {last_name(name)!r}" if name else "it names no file")
                 for index in indices:
                     if used.setdefault(index, row) != row:
                         raise InputError(f"{last_name(name) or entry} already has a different row")

@@ -17,26 +17,12 @@ from earmark.inputs.jobs import Source
 from earmark.kinds import KINDS, is_one_object, kind_of_object, load_kind
 
 # What often lies beside music. Any other file that no kind reads is mentioned.
-_NOT_MUSIC = (
-    *(
-        ".txt",
-        ".md",
-        ".csv",
-        ".tsv",
-        ".jsonl",
-        ".yaml",
-        ".yml",
-        ".toml",
-        ".ini",
-        ".log",
-        ".html",
-        ".js",
-        ".tex",
-        ".pdf",
-    ),
+_NOT_MUSIC = {
+    *(".txt", ".md", ".csv", ".tsv", ".jsonl", ".html", ".js", ".tex", ".pdf"),
+    *(".yaml", ".yml", ".toml", ".ini", ".log"),
     *(".py", ".ipynb", ".sh", ".db", ".lab", ".osb", ".lrc", ".old", ".bak"),
     *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".webp", ".avi"),
-)
+}
 
 
 class Listing(NamedTuple):
