@@ -11,6 +11,7 @@ import earmark
 from earmark.chart.demo import compose
 from earmark.cli.main import main
 from earmark.output.alarms import alarms
+from earmark.output.changes import changes, leading_changes
 from earmark.output.columns import Run
 from earmark.output.findings import highlights
 from earmark.output.wording import number
@@ -94,6 +95,22 @@ def test_rows_are_the_primary_or_the_named_metrics_that_have_a_value(example):
     assert_fits(repr(many))
 
 
+def test_a_comparison_names_a_metric_once_and_keeps_side_remarks_for_the_whole():
+    systems = {"late": moved(0.02, 0.004), "steady": moved(0, 0.002)}
+    result = earmark.compare(systems, ref=HUMAN, only="on_grid,phase_offset_ms,clean_rate")
+    (line,) = (line for line in result.changes if "clean_rate" in line)
+    assert line.startswith("steady is not ranked against late on clean_rate (+0.")
+    assert "is not ranked" in repr(result)
+    found = changes(result._result)
+    assert [change.text for change in found if change not in leading_changes(found, ["on_grid"], 5)] == [line]
+
+
+def test_what_limits_several_systems_is_said_once():
+    few = {name: HUMAN[name] for name in ("s0", "s1", "s2")}
+    result = earmark.compare(dict.fromkeys("abcd", few), only="note_rate")
+    assert result.changes == ["With 3 songs, the sample is too small to tell b, c and d from a on any metric."]
+
+
 def test_all_has_no_effect_with_json(example):
     with pytest.raises(SystemExit, match="2"):
         main(["eval", str(example("chart") / "generated"), "--all", "--json"])
@@ -109,7 +126,8 @@ def test_the_demo_ends_with_a_report_and_spares_a_changed_one(capsys, monkeypatc
     def page():
         assert main(["demo"]) == 0
         story, _, path = capsys.readouterr().out.rpartition("Saved the report: ")
-        assert_fits(story, 35)
+        assert_fits(story, 29)
+        assert "clean_rate" not in story
         assert "step_5000 is better than step_1000" in story
         return Path(path.strip())
 

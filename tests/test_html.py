@@ -193,6 +193,27 @@ def test_items_are_placed_against_the_range_and_what_leaves_it_is_named():
     ]
 
 
+def test_a_range_of_no_width_holds_what_is_written_as_it_is():
+    assert Run(document({"share": [1, 0.9998, 0.99, 1]}, human=[1, 1])).columns["share"].shares == [0.25, 0.75, 0]
+
+
+def test_compared_charts_are_placed_against_their_own_course():
+    charts = {f"s{seed}": demo_chart.compose(seed, ("normal", "oni")[seed % 2]) for seed in range(10)}
+    compared = earmark.compare({"a": charts, "b": charts}, charts, only="note_rate", jobs=1)._result["systems"]["a"]
+    alone = earmark.evaluate(charts, only="note_rate", jobs=1)._result
+    assert Run(compared).columns["note_rate"].shares == Run(alone).columns["note_rate"].shares == [0, 1, 0]
+
+
+def test_a_finding_links_the_items_that_it_names_and_no_word_of_a_definition(visit):
+    doc = document({"value": [0] * 10 + [3] * 30}, human=[-1, 1])
+    doc["failures"] = [{"id": name, "cause": "empty", "detail": ""} for name in ("item1", "item12")]
+    empty, outside, _ = visit(page(doc)).locator(".findings li").all()
+    assert empty.inner_text() == "2 of 40 items are empty They are item1, item12."
+    assert empty.locator("a").evaluate_all("(links) => links.map((link) => link.dataset.item)") == ["1.0", "12.0"]
+    assert outside.inner_text().endswith("A made-up value. The range is -1 to 1. Open item10, item11, item12.")
+    assert outside.locator("a.metric").count() == 1
+
+
 def test_unusual_items_are_the_worse_ones_or_the_furthest_by_frechet():
     doc = document({"score": [5, 100, 4, 1, 5]}, human=[3, 6], direction="higher")
     assert Run(doc).order[0] == 3

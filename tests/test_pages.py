@@ -155,7 +155,13 @@ def test_a_sweep_marks_its_best_step_and_its_collapse(results, visit):
 
 
 def test_an_agreement_leads_with_its_best_metric(results, visit):
-    assert visit(results["agreement"].to_html()).inner_text("main li b") == "By item, note_f1 follows quality best"
+    tab = visit(results["agreement"].to_html())
+    assert tab.inner_text("main li b") == "By item, note_f1 follows quality best"
+    assert repr(results["agreement"]).splitlines()[1].startswith("By item, note_f1 follows quality best.")
+    tab.locator("circle[data-item]").first.dispatch_event("click")
+    first = tab.locator("#viewer h2", has_text="song").inner_text()
+    tab.keyboard.press("]")
+    assert tab.locator("#viewer h2", has_not_text=first).inner_text().startswith("song")
 
 
 def assert_keeps_to_itself(saved, root):

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from statistics import median
 from typing import NamedTuple
+
+import numpy as np
 
 from earmark.analysis.documents import FailureJson, ItemJson, ReportJson, against_chance, is_at_chance
 from earmark.kinds import described
 from earmark.output.violations import failed_check
-from earmark.output.wording import counted, number, some
+from earmark.output.wording import counted, number, some, they_are
 
 _MOSTLY = 0.45
 _FAR_IN_LENGTH = 2
@@ -55,8 +56,7 @@ def _failures(report: ReportJson) -> Iterator[Alarm]:
     for cause, failed in by_cause.items():
         names = [failure["id"] + (f" ({failure['detail']})" if failure["detail"] else "") for failure in failed]
         lead = f"{len(failed):,} of {counted(asked, 'item')} {'is' if len(failed) == 1 else 'are'} {cause}"
-        detail = f"{'It is' if len(failed) == 1 else 'They are'} {some(names, 3)}."
-        yield Alarm(len(failed) / asked, lead, detail, tuple(f["id"] for f in failed if f["id"] in scored))
+        yield Alarm(len(failed) / asked, lead, they_are(names), tuple(f["id"] for f in failed if f["id"] in scored))
 
 
 def _failed_checks(report: ReportJson) -> Iterator[Alarm]:
@@ -65,11 +65,10 @@ def _failed_checks(report: ReportJson) -> Iterator[Alarm]:
         if item.get("flaw") != "empty" and (check := failed_check(report, item)):
             by_check[check].append(item["id"])
     for check, ids in by_check.items():
-        verb, subject = ("is", "It") if len(ids) == 1 else ("are", "They")
         lead = f"{_how_many(len(ids), report)} not {check}"
         # Random items break rules too, and that they are random is the better explanation.
         weight = _MOSTLY * 0.95 * len(ids) / len(report["items"])
-        yield Alarm(weight, lead, f"{subject} {verb} {some(ids, 3)}. The violations say why.", tuple(ids))
+        yield Alarm(weight, lead, f"{they_are(ids)} The violations say why.", tuple(ids))
 
 
 def _chance(report: ReportJson) -> Iterator[Alarm]:
@@ -123,7 +122,7 @@ def _off_zero(report: ReportJson, is_noisy: bool) -> Iterator[Alarm]:
         for (word, share), ordered in zip(shares.items(), (ascending, ascending[::-1]), strict=True):
             if share >= _OFTEN / 2:
                 beyond = ordered[: round(share * len(report["items"]))]
-                size = abs(median(value for value, _ in beyond))
+                size = abs(float(np.median([value for value, _ in beyond])))
                 subject = f"{len(beyond):,}" if phrases else _how_many(len(beyond), report)
                 phrases.append(f"{subject} {word} by about {number(round(size) if size >= 5 else size)} {unit}".strip())
                 shown += beyond
@@ -138,7 +137,7 @@ def _below_floors(report: ReportJson) -> Iterator[Alarm]:
         cleared = {item for other, least in floor.unless.items() for v, item in _ascending(report, other) if v >= least}
         below = [(value, item) for value, item in values if value < floor.value and item not in cleared]
         if below and len(below) >= _OFTEN * len(values):
-            typical = number(median(value for value, _ in below))
+            typical = number(float(np.median([value for value, _ in below])))
             detail = f"{floor.meaning}: {name} is about {typical}, where human work is over {floor.value:g}."
             weight = _MOSTLY * 0.97 * len(below) / len(report["items"])
             lead = f"{_how_many(len(below), report)} {floor.state}"

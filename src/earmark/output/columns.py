@@ -1,7 +1,7 @@
 """An evaluation's values by metric, placed against the human range."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote
@@ -14,8 +14,8 @@ from earmark.core.calibration import Band
 from earmark.core.metric import Description
 from earmark.core.text import printable
 from earmark.output.violations import failed_check
-from earmark.output.wording import NOTHING, number
 
+_FLOAT_NOISE, _ROUNDING = 1e-9, 5e-4
 _FAR = 30  # Half-widths. Beyond a band of no width, every value is as far out as can be.
 
 
@@ -35,30 +35,21 @@ class Column:
         places = np.array([0.005, 0.1, 0.5, 0.9, 0.995]) * (len(ordered) - 1)
         least, low, self.median, high, most = np.interp(places, np.arange(len(ordered)), ordered).tolist()
         self.spread = low, high
-        # A share that is only ever 0 or 1 is no count.
-        self.is_count = (ordered == ordered.round()).all() and bool(self.declared["unit"] or ordered[-1] > 1)
         self.extent = (least, most) if len(ordered) > 200 else (ordered[0], ordered[-1])
         self.human = human_range(self.summary)
         placed = self.human is not None or "human" in self.summary
         if self.human is None and placed:
-            bands = (item.get("bands", {}).get(name) for item in report["items"])
-            distance = np.array([band and band["distance"] for band in bands], dtype=float)
+            own = (item.get("bands", {}).get(name) for item in report["items"])
+            distance = np.array([place and place["distance"] for place in own], dtype=float)
         else:
             low, high = self.human or self.spread
-            distance = Band(low - 1e-9, self.median, high + 1e-9, high, 0).distance(
-                self.values
-            )  # Wider by float noise.
+            # A value that is written just as a range of no width is written does not lie outside it.
+            slack = _FLOAT_NOISE + (_ROUNDING * abs(high) if high - low < _FLOAT_NOISE else 0)
+            band = Band(low - slack, self.median, high + slack, high, 0)
+            distance = band.distance(self.values)
         self.distance = np.nan_to_num(distance.clip(-_FAR, _FAR)).astype(np.float32)
         sides = np.bincount(np.sign(distance[~np.isnan(distance)]).astype(int) + 1, minlength=3)
         self.shares = (sides / sides.sum()).tolist() if placed and sides.any() else None
-
-    def written(self, value: float | None) -> str:
-        """A count's whole values have no decimals."""
-        is_whole = self.is_count and value is not None and abs(value) < 1e9 and value == round(value)
-        return f"{value:z.0f}" if is_whole else number(value)
-
-    def span(self, limits: Sequence[float] | None) -> str:
-        return NOTHING if limits is None else " to ".join(map(self.written, limits))
 
     @property
     def oddness(self) -> Array:
@@ -114,10 +105,9 @@ def stands_out(column: Column) -> float:
 
 
 def human_range(summary: Estimate) -> list[float] | None:
-    return next(
-        (found["range"] for found in (summary.get("human"), summary.get("reference")) if found and "range" in found),
-        None,
-    )
+    """The calibration's, or else the reference's. A calibration has no one range for items of several groups."""
+    found = summary.get("human") or summary.get("reference")
+    return found.get("range") if found else None
 
 
 def by_family(metrics: Mapping[str, Description]) -> list[str]:
@@ -141,9 +131,7 @@ def whose_range(document: Stored, columns: Iterable[Column]) -> str:
     """Where these columns' human ranges come from; empty without any."""
     corpus = document["names"]["calibration"] if "names" in document else ""
     owners = {
-        f"the calibration {corpus}".strip()
-        if column.human is None or "range" in column.summary.get("human", ())
-        else "the reference"
+        f"the calibration {corpus}".strip() if "human" in column.summary else "the reference"
         for column in columns
         if column.shares
     }

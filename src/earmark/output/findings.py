@@ -1,10 +1,11 @@
-"""What a page says in words: what stands out, and what is missing."""
+"""What a result says in words, on its page and in the terminal: what stands out, and what is missing."""
 
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from earmark.analysis.documents import AgreementJson, AuditJson, ReportJson, against_chance
+from earmark.core.copying import Copy
 from earmark.core.evidence import LEVELS
 from earmark.core.kind import LENGTH
 from earmark.output import listeners
@@ -12,20 +13,28 @@ from earmark.output.alarms import alarms, copied
 from earmark.output.caveats import item_notes, undefined_values
 from earmark.output.columns import Column, Run, stands_out
 from earmark.output.violations import broken_rules
-from earmark.output.wording import copy_count, counted, first_sentence, number, some
+from earmark.output.wording import copy_count, counted, first_sentence, number, some, span, they_are
 
 _METRICS_SHOWN = 3
-_ITEMS_LINKED = 5
+_NAMES_LISTED = 6
+_ITEMS_LINKED = 3
 
 
 class Finding(NamedTuple):
+    """tone: "bad", "odd", "good" or "plain".
+
+    items: the ids of those that show it.
+    definition: of the metric that the lead names. Its words are plain English, even where a metric has that name.
+    """
+
     tone: str
     lead: str
     detail: str
     items: Sequence[str] = ()
+    definition: str = ""
 
     def __str__(self) -> str:
-        return f"{self.lead}. {self.detail}".strip()
+        return " ".join(filter(None, [f"{self.lead}.", self.definition, self.detail]))
 
 
 class Section(NamedTuple):
@@ -44,7 +53,8 @@ def highlights(run: Run) -> Iterator[Finding]:
         yield _headline(run, len(striking))
     yield from (_outside_range(run, column) for column in striking[:_METRICS_SHOWN])
     if more := [column.name for column in striking[_METRICS_SHOWN:]]:
-        yield Finding("odd", f"{counted(len(more), 'more metric')} often outside the range", f"{some(more, 6)}.")
+        lead = f"{counted(len(more), 'more metric')} {'is' if len(more) == 1 else 'are'} often outside the range"
+        yield Finding("odd", lead, they_are(more, _NAMES_LISTED))
     descriptive = any(column.declared["role"] == "descriptive" for column in columns)
     if descriptive and not any(column.shares for column in columns):
         advice = "`--calibration`, or a folder as `--ref`, adds one."
@@ -87,13 +97,14 @@ def _is_better(column: Column) -> bool:
 
 def _outside_range(run: Run, column: Column) -> Finding:
     side, outward = ("below", -column.distance) if _is_below(column) else ("above", column.distance)
-    limits = f" The range is {column.span(column.human)}." if column.human else ""
+    limits = f"The range is {span(column.human)}." if column.human else ""
     furthest = (-outward).argsort(kind="stable")[:_ITEMS_LINKED]
     return Finding(
         "odd",
         f"{column.name} is {side} the human range in {stands_out(column):.0%} of items",
-        f"{first_sentence(column.declared['definition'])}.{limits}",
+        limits,
         [run.items[at]["id"] for at in furthest if outward[at] > 0],
+        f"{first_sentence(column.declared['definition'])}.",
     )
 
 
@@ -113,17 +124,18 @@ def _headline(run: Run, outside: int) -> Finding:
 def copying(report: ReportJson) -> Section:
     check, copies = report["copying"] or {}, copied(report)
     if "reason" in check:
-        return Section("Copying was not checked", [("Why", check["reason"])])
+        return Section("Not run", [("Why", check["reason"])])
     rows = [("Rule", check["rule"])]
-    rows += [(f"Left out ({count:,})", reason) for reason, count in check.get("left_out", {}).items()]
-    for item in copies:
-        copy = item["copy"]
-        where = ""
-        if copy.get("start") is not None:
-            where = f"; {copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there"
-        share = "" if copy.get("share") is None else f", {copy['share']:.0%} of it"
-        rows.append((item["id"], f"resembles {copy['source']}{share}, with a score of {number(copy['score'])}{where}"))
+    rows += [(f"Not checked ({counted(count, 'item')})", why) for why, count in check.get("left_out", {}).items()]
+    rows += [(item["id"], _resemblance(item["copy"])) for item in copies]
     return Section(copy_count(check), rows, "bad" * bool(copies))
+
+
+def _resemblance(copy: Copy) -> str:
+    text = f"{copy['share']:.0%} is in {copy['source']}, with a score of {number(copy['score'])}"
+    if copy.get("start") is None:
+        return text
+    return f"{text} ({copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there)"
 
 
 def caveats(report: ReportJson) -> list[Section]:
@@ -139,23 +151,22 @@ def caveats(report: ReportJson) -> list[Section]:
 
 def agreement_highlights(agreement: AgreementJson) -> Iterator[Finding]:
     """At each level the metric that leads, and those whose whole interval is against the listeners."""
+    is_directed = {name: bool(declared["direction"]) for name, declared in agreement["metrics"].items()}
     for level in LEVELS:
         if not (ranked := listeners.ranked(agreement, level)):
             continue
         best, ceiling = ranked[0], listeners.ceiling(agreement, level)
-        is_directed = {c["metric"]: agreement["metrics"][c["metric"]]["direction"] is not None for c in ranked}
         low, high = best["ci"] or (0, 0)
-        is_clear = low > 0 or (high < 0 and not is_directed[best["metric"]])
+        prefer_lower = high < 0 and not is_directed[best["metric"]]
+        is_clear = low > 0 or prefer_lower
         lead = f"By {level}, {best['metric']} follows {best['question']} best" + ", but not clearly" * (not is_clear)
-        detail = f"Its correlation is {listeners.estimate(best['rho'], best['ci'])} over {counted(best['n'], level)}."
+        detail = f"Its correlation is {listeners.estimate(best['rho'], best['ci'])} over {counted(best['n'], level)}"
+        detail += ", so the listeners prefer lower values." if prefer_lower else "."
         detail += "" if ceiling is None else f" A perfect metric would reach {listeners.estimate(ceiling)}."
         yield Finding("good" if is_clear else "plain", lead, detail)
         if against := [c["metric"] for c in ranked if is_directed[c["metric"]] and c["ci"] and c["ci"][1] < 0]:
-            yield Finding(
-                "bad",
-                f"By {level}, the listeners disagree with {counted(len(against), 'metric')}",
-                f"{', '.join(against)}.",
-            )
+            lead = f"By {level}, the listeners disagree with {counted(len(against), 'metric')}"
+            yield Finding("bad", lead, they_are(against, _NAMES_LISTED))
 
 
 def agreement_caveats(agreement: AgreementJson) -> list[Section]:
@@ -168,18 +179,25 @@ def agreement_caveats(agreement: AgreementJson) -> list[Section]:
 
 
 def audit_highlights(audit: AuditJson) -> Iterator[Finding]:
+    """The gravest first."""
+
+    def tests(verdict: str, tone: str) -> Iterator[Finding]:
+        if found := [f"{t['metric']} under {t['corruption']}" for t in audit["tests"] if t["verdict"] == verdict]:
+            lead = f"{counted(len(found), 'declared test')} {'is' if len(found) == 1 else 'are'} {verdict}"
+            yield Finding(tone, lead, they_are(found))
+
+    if failed := list(dict.fromkeys(row["metric"] for row in audit["controls"] if not row["passed"])):
+        yield Finding("bad", f"{counted(len(failed), 'metric')} failed a control", they_are(failed, _NAMES_LISTED))
+    yield from tests("contradicted", "bad")
+    if gamed := list(dict.fromkeys(cell["metric"] for cell in audit["matrix"] if cell["effect"] == "rewards")):
+        yield Finding("odd", f"Some fault improves {counted(len(gamed), 'metric')}", they_are(gamed, _NAMES_LISTED))
+    yield from tests("inconclusive", "odd")
+    if not failed and (controls := list(dict.fromkeys(row["control"] for row in audit["controls"]))):
+        yield Finding("good", "Every control passed", they_are(controls, _NAMES_LISTED))
     corpus = audit["corpus"]
-    detail = f"Corpus: {corpus['name']}, in {counted(corpus['evaluations'], 'evaluation')}."
+    detail = f"That took {counted(corpus['evaluations'], 'evaluation')}."
     detail += f" Calibration: {corpus['calibration']}." if corpus["calibration"] else ""
-    yield Finding("plain", f"Audited on {counted(corpus['songs'], 'song')}", detail)
-    gamed = dict.fromkeys(cell["metric"] for cell in audit["matrix"] if cell["effect"] == "rewards")
-    if gamed:
-        yield Finding("odd", f"Some fault improves {counted(len(gamed), 'metric')}", f"{', '.join(gamed)}.")
-    if failed := dict.fromkeys(row["metric"] for row in audit["controls"] if not row["passed"]):
-        yield Finding("bad", f"{counted(len(failed), 'metric')} failed a control", f"{', '.join(failed)}.")
-    elif audit["controls"]:
-        controls = dict.fromkeys(row["control"] for row in audit["controls"])
-        yield Finding("good", "Every control passed", f"{', '.join(controls)}.")
+    yield Finding("plain", f"Audited on {counted(corpus['songs'], 'song')} of {corpus['name']}", detail)
 
 
 def audit_caveats(audit: AuditJson) -> list[Section]:

@@ -9,8 +9,8 @@ from earmark.core.evidence import LEVELS
 from earmark.core.text import printable
 from earmark.output import listeners
 from earmark.output.alarms import alarms
-from earmark.output.caveats import shown
 from earmark.output.changes import cautions
+from earmark.output.estimates import shown
 from earmark.output.wording import NOTHING, counted, legend, marks, number, span
 
 VERDICT_MARKS = {"better": "▲", "worse": "▼", "nearer": "◆", "further": "◇", "higher": "△", "lower": "▽"}

@@ -42,7 +42,8 @@ def _best(sweep: SweepJson) -> Iterator[str]:
             ending = f"Level with the best on all: {ranges(everywhere, sweep)}." if everywhere else ""
             yield f"Others lead elsewhere: {some(others, 3)}. {ending}".strip()
     elif alike := [name for name, found in best.items() if found["reason"] == ALIKE]:
-        yield f"No step is better than the others beyond chance, on {some(alike, 6)}."
+        aside = "Apart from those passed over, no" if any(best[name]["passed_over"] for name in alike) else "No"
+        yield f"{aside} step is better than the others beyond chance, on {some(alike, 6)}."
     elif not best:
         yield "No metric is judged; name some with --only."
     if best and all(found["trend"] == "none" for found in best.values()):
@@ -55,15 +56,13 @@ def _onsets(sweep: SweepJson) -> Iterator[str]:
         extent = "It lasts to the end." if lasts else f"It shows at {ranges(onset['steps'], sweep)}."
         return f"{what} begins at {_called(onset['system'])}: {onset['cause']}. {extent}"
 
-    if sweep["collapse"]:
-        yield sentence("Collapse", sweep["collapse"])
-    elif any(value is not None for value in sweep["variety"]):
-        yield "No collapse is found."
-    else:
-        yield "No rise in failures is found. Variety could not be measured."
-    if sweep["copying"]:
-        yield sentence("Copying", sweep["copying"])
-    elif check := next(iter(sweep["systems"].values()))["copying"]:
+    for what, onset in (("Collapse", sweep["collapse"]), ("Copying", sweep["copying"])):
+        if onset:
+            yield sentence(what, onset)
+    if not sweep["collapse"]:
+        is_measured = any(value is not None for value in sweep["variety"])
+        yield "No collapse is found." if is_measured else "No rise in failures is found. Variety could not be measured."
+    if not sweep["copying"] and (check := next(iter(sweep["systems"].values()))["copying"]):
         yield f"Copying was not checked: {check['reason']}." if "reason" in check else "No rise in copying is found."
 
 

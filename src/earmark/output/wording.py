@@ -8,8 +8,6 @@ from earmark.core.metric import Description
 NOTHING = "-"
 BETTER = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", None: ""}
-
-
 EFFECT_MARKS = {"detects": "✓", "rewards": "✗", "blind": "·", "unclear": "?", "slight": "~", "rises": "+", "falls": "-"}
 
 
@@ -35,6 +33,14 @@ def counted(count: int, noun: str) -> str:
 
 def some(names: Sequence[str], most: int = 4) -> str:
     return ", ".join(names[:most]) + (f", and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def they_are(names: Sequence[str], most: int = 3) -> str:
+    return f"{'It is' if len(names) == 1 else 'They are'} {some(names, most)}."
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def role(declaration: Description) -> str:

@@ -44,11 +44,11 @@ def _curve(sweep: SweepJson, name: str) -> Svg:
     y = Scale.around([human, *(end for point in curve for end in (point["mean"], *(point["ci"] or ())))], _BASE, _TOP)
     for line, (word, colour, places) in enumerate(_onsets(sweep)):
         # Each has a line of its own above the plot, since one step may show both.
-        top, start = _TOP - 5 - 10 * line, x(places[0] - 0.5)
+        bottom = _TOP - 11 * line
         for at in places:
             svg.rect(x(at - 0.5), _TOP, x(at + 0.5), _BASE, colour, fill_opacity=0.12)
-            svg.rect(x(at - 0.5), top - 2, x(at + 0.5), top + 1, colour)
-        svg.text(max(start - 3, 42), top + 3, word, colour, 10, "end")
+            svg.rect(x(at - 0.5), bottom - 11, x(at + 0.5), bottom, colour, fill_opacity=0.22)
+        svg.text(min(x(places[0] - 0.5) + 3, WIDE - 42), bottom - 2.5, word, colour, 10, font_weight=700)
     svg.y_axis(y, _LEFT, WIDE)
     if human is not None:
         svg.across([(_LEFT, WIDE, y(human))], GREEN, 1.2)

@@ -3,6 +3,7 @@
 import json
 import zlib
 from base64 import b64encode
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +16,14 @@ from earmark.core.saving import ITEM_FOLDER, ITEM_OPENING
 SOUND_MB = 300
 ITEMS_A_FILE = 16
 _INLINE_BYTES = 4_000_000
-_UNSAVED = "only a saved report holds its sound"
+
+
+@dataclass
+class _Budget:
+    """The bytes of sound that are left, and what an item is told once there are none."""
+
+    room: float
+    when_spent: str
 
 
 @dataclass
@@ -36,45 +44,51 @@ class Library:
 
     def files(self, sound_mb: float) -> Iterator[tuple[str, str]]:
         """Each script's name and text."""
-        entries: dict[int, dict[int, str]] = {}
-        left = {self.numbers[name] // ITEMS_A_FILE: 0 for name in self.wanted}
-        for name in self.wanted:
-            left[self.numbers[name] // ITEMS_A_FILE] += 1
+        shelves: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        sizes = Counter(self.numbers[name] // ITEMS_A_FILE for name in self.wanted)
+        budget = _Budget(sound_mb * 1e6, f"the report's {sound_mb:g} MB of sound are used up")
         # Sound goes to the first that want it. Without any, the ids' own order keeps only one file's entries in memory.
         has_sound = any(take.sound is not None for name in self.wanted[:1] for _, take in self._takes(name))
-        room = sound_mb * 1e6
         for name in self.wanted if has_sound else sorted(self.wanted, key=self.numbers.__getitem__):
             takes = list(self._takes(name))
-            for source in (take.sound for _, take in takes if take.sound is not None):
-                if _identity(source) not in self._sounds:
-                    label = f"sound-{len(self._sounds)}"
-                    encoded, why = self._encoded(source, room, f"the report's {sound_mb:g} MB of sound are used up")
-                    self._sounds[_identity(source)] = {"sound": label} if encoded else {"silent": why}
-                    room = room - len(encoded) if encoded or "used up" not in why else 0
-                    if encoded:
-                        yield _script(label, f'"{encoded}"')
+            for label, encoded in self._new_sounds(takes, budget):
+                yield _script(label, f'"{encoded}"')
             shelf = self.numbers[name] // ITEMS_A_FILE
-            entries.setdefault(shelf, {})[self.numbers[name]] = json.dumps(self._entry(name, takes))
-            if len(entries[shelf]) == left[shelf]:
-                listed = ",".join(f'"{number}":{entry}' for number, entry in entries.pop(shelf).items())
+            shelves[shelf][self.numbers[name]] = json.dumps(self._entry(name, takes))
+            if len(shelves[shelf]) == sizes[shelf]:
+                listed = ",".join(f'"{number}":{entry}' for number, entry in shelves.pop(shelf).items())
                 yield _script(f"items-{shelf}", f"{{{listed}}}")
 
     def inline(self, first: Iterable[str], is_saved: bool) -> dict[str, Any]:
         """What the page itself holds: those entries and, if it has no files beside it, what else fits."""
         held: dict[str, Any] = {}
-        room = _INLINE_BYTES
+        room, budget = _INLINE_BYTES, _Budget(_INLINE_BYTES * 3 / 4, "only a saved report holds its sound")
         for name in dict.fromkeys([*first, *(() if is_saved else self.wanted)]) if self.stage else ():
             takes = list(self._takes(name))
-            for source in (take.sound for _, take in takes if take.sound is not None and not is_saved):
-                if _identity(source) not in self._sounds:
-                    label, (encoded, why) = f"sound-{len(self._sounds)}", self._encoded(source, room / 2, _UNSAVED)
-                    self._sounds[_identity(source)] = {"sound": label} if encoded else {"silent": why}
-                    held[label], room = encoded, room - len(encoded) if encoded else min(room, _INLINE_BYTES // 8)
+            sounds = dict(self._new_sounds(takes, budget))
             entry = self._entry(name, takes)
-            if (room := room - len(json.dumps(entry))) < 0:
+            if (room := room - len(json.dumps(entry)) - sum(map(len, sounds.values()))) < 0:
                 break
-            held[str(self.numbers[name])] = entry
+            held |= sounds | {str(self.numbers[name]): entry}
         return held
+
+    def _new_sounds(self, takes: Sequence[tuple[str, Take]], budget: _Budget) -> Iterator[tuple[str, str]]:
+        """The label and base 64 of each recording that is new and fits. `_sounds` learns what became of them all."""
+        for source in (take.sound for _, take in takes if take.sound is not None):
+            if (identity := _identity(source)) in self._sounds:
+                continue
+            try:
+                encoded = b64encode(self.stage.sound(source)).decode() if self.stage and budget.room > 0 else ""
+            except EarmarkError as error:
+                self._sounds[identity] = {"silent": str(error)}
+                continue
+            # One that does not fit ends the budget, so that no more are encoded in vain.
+            budget.room -= len(encoded)
+            if encoded and budget.room >= 0:
+                self._sounds[identity] = {"sound": (label := f"sound-{len(self._sounds)}")}
+                yield label, encoded
+            else:
+                self._sounds[identity] = {"silent": budget.when_spent}
 
     def _takes(self, name: str) -> Iterator[tuple[str, Take]]:
         """Every system's item, and then what they are held against. A reference that they share comes once."""
@@ -102,14 +116,6 @@ class Library:
                 take["item"] = {key: value for key, value in self.systems[system][name].items() if key != "bands"}
             shown.append(take | ({} if sound is None else self._sounds[_identity(sound)]))
         return {"id": name, "takes": shown}
-
-    def _encoded(self, source: Any, room: float, when_full: str) -> tuple[str, str]:
-        """A recording in base 64; or nothing, and why."""
-        try:
-            encoded = b64encode(self.stage.sound(source)).decode() if self.stage and room > 0 else ""
-        except EarmarkError as error:
-            return "", str(error)
-        return (encoded, "") if 0 < len(encoded) <= room else ("", when_full)
 
 
 def _identity(source: Any) -> object:

@@ -19,8 +19,9 @@ from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output import findings, listeners, wording
 from earmark.output.alarms import copied
-from earmark.output.caveats import shown
+from earmark.output.changes import changes
 from earmark.output.columns import Run, Unusual, address, by_family, human_range, primary_first, whose_range
+from earmark.output.estimates import shown
 from earmark.output.html import plots
 from earmark.output.html.library import ITEMS_A_FILE, SOUND_MB, Library
 from earmark.output.html.profile import profile
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCATTERS = 12
 _FIRST_HEARD = 6
+_ITEMS_OFFERED = 3
+_WORD = r"\w+"
 
 
 class Figure(NamedTuple):
@@ -128,7 +131,14 @@ def of_comparison(comparison: ComparisonJson, stage: Stage | None = None) -> Pag
     parts["whose_range"] = whose_range(comparison, (c for run in runs.values() for c in run.columns.values()))
     table, cards = Table(runs), {name: run.unusual(2) for name, run in runs.items()}
     library = _library(stage, runs, table)
-    return Page("comparison.html", comparison, figures, lambda: parts | {"table": table}, library, cards)
+    return Page(
+        "comparison.html",
+        comparison,
+        figures,
+        lambda: parts | {"table": table, "changes": changes(comparison)},
+        library,
+        cards,
+    )
 
 
 def of_audit(audit: AuditJson) -> Page:
@@ -188,11 +198,30 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % piece if at % 2 else piece for at, piece in enumerate(pieces))
 
 
-def _linked(text: str, names: Collection[str]) -> Markup:
-    """A sentence in which these metrics' names lead to their definitions."""
-    pieces = re.split(r"((?<![\w./-])\w+(?![\w/-]|\.\w))", printable(text))
-    link = Markup('<a class="metric" href="{}">{}</a>')
-    return Markup().join(link.format(address(piece), piece) if piece in names else piece for piece in pieces)
+def _linked(text: str, metrics: Collection[str], places: Mapping[str, str] | None = None) -> Markup:
+    """A sentence in which these metrics' names lead to their definitions, and these items' ids open them.
+
+    places: each item's place in the library. If the sentence names none of them, they follow it.
+    """
+    places = {printable(name): place for name, place in (places or {}).items()}
+    item_link = Markup('<a href="#item-{0}" data-item="{0}">{1}</a>')
+    metric_link = Markup('<a class="metric" href="{}">{}</a>')
+    # An id that is a bare number cannot be told from a count.
+    ids = [re.escape(name) for name in sorted(places, key=len, reverse=True) if re.search(r"[^\d.,]", name)]
+    pieces = re.split(rf"((?<![\w./-])(?:{'|'.join([*ids, _WORD])})(?![\w/-]|\.\w))", printable(text))
+    named = [piece for piece in pieces if piece in places and re.escape(piece) in ids]
+
+    def marked(piece: str) -> str:
+        if piece in named:
+            return item_link.format(places[piece], piece)
+        return metric_link.format(address(piece), piece) if piece in metrics else piece
+
+    others = [] if named else [item_link.format(place, name) for name, place in places.items()]
+    return Markup().join(map(marked, pieces)) + (Markup(" Open %s.") % Markup(", ").join(others) if others else "")
+
+
+def _places(ids: Sequence[str], numbers: Mapping[str, int], system: int = 0) -> dict[str, str]:
+    return {name: f"{numbers[name]}.{system}" for name in ids[:_ITEMS_OFFERED] if name in numbers}
 
 
 def _breakable(name: str) -> Markup:
@@ -215,7 +244,7 @@ def _environment() -> "jinja2.Environment":
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"number": wording.number, "span": wording.span, "prose": _prose, "breakable": _breakable}
     environment.globals |= {"words": wording, "findings": findings, "dark": DARK, "human_range": human_range}
-    environment.filters |= {"linked": _linked, "shortened": shortened}
+    environment.filters |= {"linked": _linked, "places": _places, "shortened": shortened}
     environment.globals |= {"by_family": by_family, "primary_first": primary_first, "address": address, "plots": plots}
     environment.globals["asset"] = lambda name: Markup((_TEMPLATES / name).read_text("utf-8"))
     return environment

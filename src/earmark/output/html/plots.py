@@ -46,7 +46,7 @@ def distribution(series: Sequence[tuple[Column, str]]) -> Svg:
     ends = [end for column, _ in series for end in column.extent] + [*(first.human or ())]
     if max(ends) == min(ends) and all(np.nanmin(c.values) == np.nanmax(c.values) for c, _ in series):
         svg.rect(8, _TOP, _SMALL - 8, _BASE, BAND if first.human else RULE, rx=4, fill_opacity=0.4)
-        svg.text(_SMALL / 2, 57, f"always {first.written(ends[0])}", MUTED, 11, "middle")
+        svg.text(_SMALL / 2, 57, f"always {number(ends[0])}", MUTED, 11, "middle")
         return svg
     known = [column.values[~np.isnan(column.values)] for column, _ in series]
     most, extent = max(map(len, known)), Scale.around(ends, 0, 1, margin=0)

@@ -9,7 +9,7 @@ from earmark.core.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RULE,
 from earmark.kinds import described
 from earmark.output.columns import Column, Run, stands_out
 from earmark.output.html.plots import link
-from earmark.output.wording import first_sentence, marks
+from earmark.output.wording import first_sentence, marks, number, span
 
 _WIDTH, _NARROW, _ROW = 500, 316, 21
 _REACH = 3.2
@@ -63,7 +63,7 @@ def _panel(title: str, columns: Sequence[Column], track: Track, is_narrow: bool)
             track(svg, column, left, right, y + drop + _ROW / 2)
             svg.text(0, y + 14.5, label, font_weight=weight)
             link(svg, column.name, column.declared, y + 14.5, min(7 * len(label), left or mean_x))
-            svg.text(mean_x, y + 14.5, column.written(column.summary["mean"]), INK, 12, "end")
+            svg.text(mean_x, y + 14.5, number(column.summary["mean"]), INK, 12, "end")
             if column.shares:
                 colour = ORANGE if stands_out(column) else MUTED
                 svg.text(width, y + 14.5, f"{column.shares[1]:.0%}", colour, 12, "end", font_weight=weight)
@@ -89,9 +89,9 @@ def _facts(column: Column) -> str:
     entry = column.summary
     facts = [
         f"{column.name}: {first_sentence(column.declared['definition'])}",
-        f"Mean {column.written(entry['mean'])} {column.declared['unit']}".strip(),
-        *([f"95% interval {column.span(entry['ci'])}"] if entry["ci"] else []),
-        *([f"Human range {column.span(column.human)}"] if column.human else []),
+        f"Mean {number(entry['mean'])} {column.declared['unit']}".strip(),
+        *([f"95% interval {span(entry['ci'])}"] if entry["ci"] else []),
+        *([f"Human range {span(column.human)}"] if column.human else []),
     ]
     return ". ".join(facts)
 

@@ -8,6 +8,7 @@ from rich.table import Table
 from earmark.analysis.documents import AgreementJson
 from earmark.core.evidence import LEVELS
 from earmark.output import listeners, paper
+from earmark.output.findings import agreement_highlights
 from earmark.output.terminal.pieces import label, plain, problems, section, table
 from earmark.output.terminal.screen import Screen
 from earmark.output.wording import counted, legend
@@ -21,7 +22,10 @@ def first_screen(result: AgreementJson) -> RenderableType:
     more = [counted(others, "metric")] * (others > 0) + ["the other questions"] * (len(result["questions"]) > 1)
     return Screen(
         _title(result),
-        [*(("plain", line) for line in _leaders(result)), *(("odd", note) for note in result["notes"])],
+        [
+            *((found.tone, str(found)) for found in agreement_highlights(result)),
+            *(("odd", note) for note in result["notes"]),
+        ],
         len(leading),
         lambda rows: _leading(result, leading[:rows]),
         [": ".join(row) for row in listeners.undefined(result)[:2]] if not names else [],
@@ -41,7 +45,7 @@ def everything(result: AgreementJson) -> RenderableType:
         grid.add_row(*map(plain, row))
     return Group(
         plain(_title(result), "bold"),
-        *map(plain, _leaders(result)),
+        *(plain(str(found)) for found in agreement_highlights(result)),
         *(plain(caution, "yellow") for caution in cautions),
         grid,
         *section("The best metric for each other question", list(_other_questions(result))),
@@ -53,19 +57,6 @@ def everything(result: AgreementJson) -> RenderableType:
 
 def _title(result: AgreementJson) -> str:
     return f"{result['study']}: {listeners.headline(result)}"
-
-
-def _leaders(result: AgreementJson) -> Iterator[str]:
-    for level in LEVELS:
-        for best in listeners.ranked(result, level)[:1]:
-            rho = listeners.estimate(best["rho"], best["ci"])
-            gloss = ""
-            if not best["ci"] or best["ci"][0] <= 0 <= best["ci"][1]:
-                gloss = " That may be chance."
-            elif best["ci"][1] < 0:
-                is_directed = result["metrics"][best["metric"]]["direction"]
-                gloss = " Even that goes against them." if is_directed else " They prefer lower values."
-            yield f"By {level}, {best['metric']} follows the listeners best on {best['question']}, at {rho}.{gloss}"
 
 
 def _leading(result: AgreementJson, names: Sequence[str]) -> Table:

@@ -12,7 +12,7 @@ from earmark.core.svg import shortened
 from earmark.output.findings import audit_highlights
 from earmark.output.terminal.pieces import by_family, indented, plain, problems, section, table
 from earmark.output.terminal.screen import Screen
-from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, some, span
+from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, span
 
 _GRAVEST_FIRST = ("contradicted", "inconclusive", "supported")
 _STYLES = {
@@ -26,13 +26,9 @@ _STYLES = {
 
 def first_screen(result: AuditJson) -> RenderableType:
     tests = sorted(result["tests"], key=lambda test: _GRAVEST_FIRST.index(test["verdict"] or "inconclusive"))
-    found = [(finding.tone, str(finding)) for finding in audit_highlights(result) if finding.tone != "plain"]
-    for verdict, tone in (("contradicted", "bad"), ("inconclusive", "odd")):
-        if pairs := [f"{test['metric']} under {test['corruption']}" for test in tests if test["verdict"] == verdict]:
-            found.append((tone, f"{counted(len(pairs), 'declared test')} {verdict}: {some(pairs, 3)}."))
     return Screen(
         audit_headline(result),
-        sorted(found, key=lambda finding: ("bad", "odd", "good").index(finding[0])),
+        [(found.tone, str(found)) for found in audit_highlights(result) if found.tone != "plain"],
         len(tests),
         lambda rows: _verdicts(tests[:rows], result["level"]),
         [],

@@ -11,11 +11,12 @@ from earmark.analysis.documents import ComparisonJson
 from earmark.core.svg import shortened
 from earmark.kinds import described
 from earmark.output import paper
-from earmark.output.caveats import has_value, leading_metrics, shown, system_problems, undefined_values, why_no_value
-from earmark.output.changes import leading_changes
+from earmark.output.caveats import system_problems, undefined_values, why_no_value
+from earmark.output.changes import changes, leading_changes
+from earmark.output.estimates import has_value, leading_metrics, shown
 from earmark.output.paper import VERDICT_MARKS
 from earmark.output.terminal.pieces import by_family, indented, label, plain, problems, section, table
-from earmark.output.terminal.screen import MOST_FINDINGS, Screen
+from earmark.output.terminal.screen import MOST_FINDINGS, WIDTH, Screen
 from earmark.output.wording import counted, legend, number, some, span
 
 _STYLES = {"▲": "green", "◆": "green", "▼": "red", "◇": "yellow"}
@@ -32,13 +33,15 @@ def first_screen(result: ComparisonJson) -> RenderableType:
     if len(systems) > 2:
         verdicts = {test["verdict"] for test in result["tests"] if test["metric"] in names}
         key = "; ".join([*(f"{mark} {word}" for word, mark in VERDICT_MARKS.items() if word in verdicts), key])
-    hidden = len(systems) - _SYSTEMS_SHOWN
     sizes = sorted({len(report["items"]) for report in reports})
     size = f"{sizes[0]:,} to " * (len(sizes) > 1) + counted(sizes[-1], described(result["kind"]).noun)
-    more = [counted(hidden, "system")] * (hidden > 0) + [counted(others, "metric")] * (others > 0)
+    found = changes(result)
+    leading = leading_changes(found, names, MOST_FINDINGS)
+    counts = {"more finding": len(found) - len(leading), "system": len(systems) - _SYSTEMS_SHOWN, "metric": others}
+    more = [counted(count, noun) for noun, count in counts.items() if count > 0]
     return Screen(
         f"What changed from {shortened(result['baseline'], 30)}: {len(systems)} systems of {size}",
-        [("plain", line) for line in leading_changes(result, MOST_FINDINGS)],
+        [("plain", change.text) for change in leading],
         len(names),
         lambda rows: (_of_two if len(systems) == 2 else _of_several)(result, names[:rows]),
         [*why_no_value(reports), *_copy_counts(result)],
@@ -69,11 +72,13 @@ def _of_two(result: ComparisonJson, names: Sequence[str]) -> Table:
 def _of_several(result: ComparisonJson, names: Sequence[str]) -> Table:
     systems = list(result["systems"])[:_SYSTEMS_SHOWN]
     marks = {(test["metric"], test["system"]): VERDICT_MARKS.get(test["verdict"], "") for test in result["tests"]}
-    grid = table(["metric"], [shortened(system, 55 // len(systems) - 2) for system in systems])
+    labels = {name: label(name, result["metrics"][name], 21) for name in names}
+    room = WIDTH - max(len("metric"), *map(len, labels.values()))
+    grid = table(["metric"], [shortened(system, room // len(systems) - 2) for system in systems])
     for name in names:
         own = {system: marks.get((name, system), "") for system in systems}
         cells = (plain(f"{_mean(result, s, name)} {mark}".strip(), _STYLES.get(mark, "")) for s, mark in own.items())
-        grid.add_row(label(name, result["metrics"][name], 21), *cells)
+        grid.add_row(labels[name], *cells)
     return grid
 
 

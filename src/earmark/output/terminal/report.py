@@ -11,15 +11,15 @@ from earmark.analysis.documents import Estimate, ReportJson
 from earmark.core.svg import shortened
 from earmark.kinds import described
 from earmark.output.alarms import copied
-from earmark.output.caveats import has_value, item_notes, leading_metrics, shown, undefined_values, why_no_value
+from earmark.output.caveats import item_notes, undefined_values, why_no_value
 from earmark.output.columns import Run
-from earmark.output.findings import highlights, striking_columns
-from earmark.output.terminal.pieces import by_family, footer, indented, label, plain, problems, section, table
+from earmark.output.estimates import has_value, leading_metrics, shown
+from earmark.output.findings import copying, highlights, striking_columns
+from earmark.output.terminal.pieces import by_family, footer, label, plain, problems, section, table
 from earmark.output.terminal.screen import WIDTH, Screen
 from earmark.output.violations import broken_rules
 from earmark.output.wording import copy_count, counted, legend, number, span
 
-_COPIES_SHOWN = 20
 _GROUPS_A_TABLE = 8
 _NOTES_SHOWN = 5
 _RULES_SHOWN = 10
@@ -81,7 +81,7 @@ def _remarks(report: ReportJson) -> Iterator[str]:
     if check := report["copying"]:
         yield f"Copy check: {check.get('reason') or copy_count(check)}."
     if rules := broken_rules(report):
-        opening = "Violations" if len(rules) == 1 else f"{len(rules)} rules broken"
+        opening = "Violations" if len(rules) == 1 else f"Violations of {len(rules)} rules, the first"
         yield f"{opening}: {rules[0][0]}: {rules[0][1].partition('; ')[0]}"
     if advice := report.get("advice"):
         yield f"Note: {advice}"
@@ -154,20 +154,9 @@ def _undefined(report: ReportJson) -> Iterator[RenderableType]:
 
 
 def _copying(report: ReportJson) -> Iterator[RenderableType]:
-    copying = report["copying"]
-    if not copying:
-        return
-    yield Text("\nCopy check", style="bold")
-    if "reason" in copying:
-        yield indented(copying["reason"])
-        return
-    yield indented(f"{copy_count(copying)}. {copying['rule']}")
-    for item in sorted(copied(report), key=lambda item: -item["copy"]["share"])[:_COPIES_SHOWN]:
-        copy = item["copy"]
-        where = f"{copy['start']:.1f} to {copy['end']:.1f} s here, from {copy['source_start']:.1f} s there"
-        yield indented(f"{item['id']}: {copy['share']:.0%} is in {copy['source']} ({where})")
-    for reason, count in copying["left_out"].items():
-        yield indented(f"not checked ({counted(count, 'item')}): {reason}")
+    if report["copying"]:
+        title, rows, _ = copying(report)
+        yield from section(f"Copy check: {title}", [": ".join(row) for row in rows])
 
 
 def _notes(report: ReportJson) -> Iterator[RenderableType]:

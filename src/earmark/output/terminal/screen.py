@@ -15,7 +15,7 @@ from earmark.core.scores import ProblemJson
 from earmark.core.svg import shortened
 from earmark.core.text import printable
 from earmark.output.terminal.pieces import as_text, plain
-from earmark.output.wording import counted
+from earmark.output.wording import counted, listed
 
 WIDTH = 80
 MOST_FINDINGS = 5
@@ -70,17 +70,13 @@ class Screen(NamedTuple):
         hidden = len(self.findings) - MOST_FINDINGS
         more = [counted(hidden, "more finding")] * (hidden > 0) + list(self.more)
         more += ["the other problems"] * (len(self.problems) > 1)
-        while len(last := f"--all adds {_listed(more)}.") > WIDTH:
+        while len(last := f"--all adds {listed(more)}.") > WIDTH:
             more = [*more[:-2], "more"]
         return Constrain(Group(*parts, _folded(self.signature), plain(last, "dim")), WIDTH)
 
 
 def _height(renderable: RenderableType) -> int:
     return len(as_text(renderable).splitlines())
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _fitted(text: str, lines: int, style: str = "") -> Text:

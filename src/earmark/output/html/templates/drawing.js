@@ -78,7 +78,7 @@ function drawScene(canvas, scene, behind, view, marks = []) {
   }
   for (const { from, to, colour } of marks.filter((mark) => mark.to >= view.from && mark.from <= view.to)) {
     const left = Math.max(x(from), LEFT), size = Math.min(x(to), width - RIGHT) - left;
-    Object.assign(pen, { fillStyle: colours[colour], globalAlpha: to > from ? 0.12 : 0.9 });
+    Object.assign(pen, { fillStyle: colours[colour], globalAlpha: to > from ? 0.12 : 0.6 });
     pen.fillRect(left - 0.75, TITLE, size + 1.5, top - TITLE);
   }
   Object.assign(pen, { fillStyle: colours.muted, globalAlpha: 1 });
@@ -137,7 +137,7 @@ const SHAPES = {
     draw(pen, layer, { x, box, view, colours, among }) {
       const tall = (box.bottom - box.top) / among, top = box.top + (layer.isBehind && among > 1 ? tall : 0);
       const marks = [...inView(layer, view)].reverse(), lane = tall / layer.lanes;
-      const radius = Math.min(lane * 0.28, 9), half = Math.max(Math.min(radius, 0.05 * (x(1) - x(0))), 0.6);
+      const radius = Math.min(lane * 0.28, 16), half = Math.max(Math.min(radius, 0.05 * (x(1) - x(0))), 0.6);
       pen.fillStyle = colours.band;
       if (layer.isBehind) pen.fillRect(LEFT, top + 1, box.width, tall - 1);
       for (const at of marks) {

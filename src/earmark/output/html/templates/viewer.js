@@ -1,7 +1,9 @@
 // The dialog in which an item is drawn and played. A place is "entry.system", as in the links that open it.
 const dialog = document.getElementById("viewer"), player = new Player();
 const inDialog = (selector) => dialog.querySelector(selector);
-const viewer = { place: "", entry: null, item: null, take: null, position: 0, view: { from: 0, to: 1 }, neighbours: () => [] };
+const viewer = { place: "", entry: null, item: null, take: null, position: 0, view: { from: 0, to: 1 } };
+// The places that Previous and Next go through. A page with an item table puts its rows here instead.
+viewer.neighbours = () => [...new Set([...document.querySelectorAll("[data-item]")].map((opener) => opener.dataset.item))];
 
 // The item that a take belongs to.
 const itemOf = (take, entry) => entry.takes.find((other) => other.role === "item" && other.system === take.system);
@@ -99,7 +101,7 @@ function keyFor(take, entry, item) {
 
 function describe(take) {
   const { item } = take;
-  inDialog("h3").textContent = `Values of ${nameOf(take, viewer.entry)}`;
+  inDialog("h3").textContent = take.system ? `Values for ${take.system}` : "Values";
   const origin = viewer.item.scene?.origin ?? 0;
   const jump = (time) => make("button", { type: "button", textContent: clock(time), onclick: () => lookAt(time - origin) });
   const remarks = [
