@@ -30,7 +30,7 @@ evidence: $(VENV)/.models
 		--evidence src/earmark/midi/evidence_asked.json
 	$(BIN)/earmark audit $(MIDI) --name POP909-CL --replicates 1 --evidence src/earmark/midi/evidence.json
 	$(BIN)/earmark audit $(BANDS) --name Freedoom --replicates 1 \
-		--only instruments_distance,instrument_f1,bar_instrument_f1,drum_in_pattern_rate \
+		--only instruments_distance,instrument_f1,bar_instrument_f1,drum_in_pattern_rate,melody_fit \
 		--evidence src/earmark/midi/evidence_bands.json
 	$(BIN)/earmark audit $(AUDIO) --name "mixed audio clips" --kind audio --songs 40 --replicates 2 \
 		--caption "An audio of instrumental music" --evidence src/earmark/audio/evidence.json

@@ -11,10 +11,10 @@ import pytest
 import earmark
 from earmark.audio.clip import Clip
 from earmark.chart import demo as demo_chart
-from earmark.core.svg import Scale
 from earmark.output.columns import Run
 from earmark.output.findings import highlights
 from earmark.output.html import of_report, table
+from earmark.output.html.svg import Scale
 
 NAMES = ['<b>&"x', "</script><script>document.title='run'</script>", "=1+1", "a_b%", "\udcff", "<!--", "{{ 7 * 7 }}"]
 SPELT = [name.replace("\udcff", "\\udcff") for name in NAMES]

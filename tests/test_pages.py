@@ -13,11 +13,11 @@ import earmark
 from earmark.analysis.documents import Verdict
 from earmark.chart import demo as demo_chart
 from earmark.core.errors import explain
-from earmark.core.svg import GREEN, RED, SYSTEMS
 from earmark.core.text import last_name, printable
 from earmark.midi import smf
 from earmark.midi.demo import compose
 from earmark.output.html import of_audit, of_comparison, of_report, plots
+from earmark.output.html.svg import GREEN, RED, SYSTEMS
 from earmark.output.wording import number, span
 
 QUIET = {"jobs": 1, "progress": False}

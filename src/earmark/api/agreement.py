@@ -48,7 +48,7 @@ def agreement(
     """Find how well each metric follows a listening test.
 
     folder: what the listeners heard, with a subfolder for each system; or a mapping, as for `compare`.
-    ratings: a CSV or JSON Lines file with a row for each rating, or for each choice between two files.
+    ratings: a CSV or JSON file with a row for each rating, or for each choice between two files.
     by_item, by_system: the question that leads the tables, the plots and the evidence. By default, it is the first.
     name: what to call the study; by default, its folder.
 

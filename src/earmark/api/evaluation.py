@@ -34,7 +34,7 @@ def evaluate(
     generated, ref: a folder (searched recursively), a file, an object, or a list or mapping of
         files and objects. Items pair by id: the path below the folder, the key, or the list index.
     only: metrics or families; nothing else is computed or loaded.
-    manifest: a CSV or JSON Lines file of references, songs, parts, controls and prompts.
+    manifest: a CSV or JSON file of references, songs, parts, controls and prompts.
     controls: a folder of files that pair by name, such as `.lab` chords; or a mapping from ids to controls by name.
     ref_stats: a file from `save_statistics`, as the reference of the set metrics.
     train: the training set, or its index from `save_index`, to check each item for copying.

@@ -132,7 +132,7 @@ def _add_details(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--song-pattern", metavar="REGEX", help="picks an item's song from its id, such as '^(.*)__seg'"
     )
-    parser.add_argument("--manifest", metavar="FILE", help="CSV or JSON Lines of parts, controls, prompts and songs")
+    parser.add_argument("--manifest", metavar="FILE", help="CSV or JSON rows of parts, controls, prompts and songs")
 
 
 def _add_output(parser: ArgumentParser) -> None:

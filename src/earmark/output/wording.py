@@ -4,11 +4,18 @@ from collections.abc import Iterable, Sequence
 
 from earmark.analysis.documents import AuditJson, CopyCheck
 from earmark.core.metric import Description
+from earmark.core.text import printable
 
 NOTHING = "-"
 BETTER = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer zero is better"}
 ARROWS = {"higher": "↑", "lower": "↓", "zero": "→0", None: ""}
 EFFECT_MARKS = {"detects": "✓", "rewards": "✗", "blind": "·", "unclear": "?", "slight": "~", "rises": "+", "falls": "-"}
+
+
+def shortened(text: str, most: int) -> str:
+    """Both ends stay, since names often differ only in one."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
 def number(value: float | None) -> str:

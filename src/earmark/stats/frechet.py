@@ -12,6 +12,8 @@ from earmark.core.arrays import Array
 from earmark.core.errors import Undefined
 
 ROWS_A_BLOCK = 4096
+_WIDE = 128
+"""From so many dimensions, SciPy's generalised eigenvalues save more time than its import takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ def frechet_distance(first: Gaussian | ArrayLike, second: Gaussian | ArrayLike) 
 
 
 def _trace_of_root(a: Gaussian, b: Gaussian) -> float:
-    if a.covariance is not None and b.covariance is not None:
+    if a.covariance is not None and b.covariance is not None and len(a.mean) >= _WIDE:
         from scipy.linalg import eigh
 
         with suppress(np.linalg.LinAlgError):

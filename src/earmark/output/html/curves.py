@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from earmark.analysis.documents import SweepJson
-from earmark.core.svg import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, Scale, Svg, shortened
 from earmark.inputs.checkpoints import Step
 from earmark.output.columns import by_family
 from earmark.output.html.pages import Figure, Page
 from earmark.output.html.plots import WIDE, titled
+from earmark.output.html.svg import BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, Scale, Svg
 from earmark.output.steps import ranges
-from earmark.output.wording import number, span
+from earmark.output.wording import number, shortened, span
 
 _LEFT, _TOP, _BASE = 38, 38, 142
 

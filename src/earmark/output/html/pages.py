@@ -14,7 +14,6 @@ from earmark.analysis.documents import AgreementJson, AuditJson, ComparisonJson,
 from earmark.analysis.stage import Stage
 from earmark.core.evidence import LEVELS
 from earmark.core.saving import ITEM_FOLDER
-from earmark.core.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet, shortened
 from earmark.core.text import printable
 from earmark.kinds import described
 from earmark.output import findings, listeners, wording
@@ -25,7 +24,9 @@ from earmark.output.estimates import shown
 from earmark.output.html import plots
 from earmark.output.html.library import ITEMS_A_FILE, SOUND_MB, Library
 from earmark.output.html.profile import profile
+from earmark.output.html.svg import BAND, BLUE, DARK, GREEN, SYSTEMS, Svg, sheet
 from earmark.output.html.table import Table
+from earmark.output.wording import shortened
 
 if TYPE_CHECKING:
     import jinja2

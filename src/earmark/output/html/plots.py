@@ -9,10 +9,10 @@ import numpy as np
 from earmark.analysis.documents import AuditJson, Cell, CorrelationJson, Estimate, RatedJson
 from earmark.core.arrays import Array
 from earmark.core.metric import Description
-from earmark.core.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg, shortened
 from earmark.output.columns import Column, address, by_family
+from earmark.output.html.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RED, RULE, Scale, Svg
 from earmark.output.listeners import estimate as with_interval
-from earmark.output.wording import EFFECT_MARKS, first_sentence, marks, number, span
+from earmark.output.wording import EFFECT_MARKS, first_sentence, marks, number, shortened, span
 
 # style.css never shows a panel narrower than it is drawn, so its text keeps its size. Two small ones fit a phone.
 _SMALL, WIDE = 164, 250

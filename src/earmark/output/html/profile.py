@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
 
-from earmark.core.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RULE, Scale, Svg, shortened
 from earmark.kinds import described
 from earmark.output.columns import Column, Run, stands_out
 from earmark.output.html.plots import link
-from earmark.output.wording import first_sentence, marks, number, span
+from earmark.output.html.svg import BAND, BLUE, GREEN, INK, MUTED, ORANGE, PAPER, RULE, Scale, Svg
+from earmark.output.wording import first_sentence, marks, number, shortened, span
 
 _WIDTH, _NARROW, _ROW = 500, 316, 21
 _REACH = 3.2

@@ -8,11 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.analysis.documents import AuditJson, Cell
-from earmark.core.svg import shortened
 from earmark.output.findings import audit_highlights
 from earmark.output.terminal.pieces import by_family, indented, plain, problems, section, table
 from earmark.output.terminal.screen import Screen
-from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, span
+from earmark.output.wording import EFFECT_MARKS, audit_headline, counted, number, shortened, span
 
 _GRAVEST_FIRST = ("contradicted", "inconclusive", "supported")
 _STYLES = {

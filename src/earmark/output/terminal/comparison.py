@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.analysis.documents import ComparisonJson
-from earmark.core.svg import shortened
 from earmark.kinds import described
 from earmark.output import paper
 from earmark.output.caveats import system_problems, undefined_values, why_no_value
@@ -17,7 +16,7 @@ from earmark.output.estimates import has_value, leading_metrics, shown
 from earmark.output.paper import VERDICT_MARKS
 from earmark.output.terminal.pieces import by_family, indented, label, plain, problems, section, table
 from earmark.output.terminal.screen import MOST_FINDINGS, WIDTH, Screen
-from earmark.output.wording import counted, legend, number, some, span
+from earmark.output.wording import counted, legend, number, shortened, some, span
 
 _STYLES = {"▲": "green", "◆": "green", "▼": "red", "◇": "yellow"}
 _SYSTEMS_WITH_INTERVALS = 3

@@ -12,10 +12,9 @@ from rich.text import Text
 from earmark.core.calibration import FEWEST_ITEMS, Calibration
 from earmark.core.metric import Description
 from earmark.core.scores import ProblemJson
-from earmark.core.svg import shortened
 from earmark.core.text import printable
 from earmark.kinds import described
-from earmark.output.wording import counted, legend, marks
+from earmark.output.wording import counted, legend, marks, shortened
 
 _LINES_SHOWN = 20
 _LONGEST_NAME = 24

@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.analysis.documents import Estimate, ReportJson
-from earmark.core.svg import shortened
 from earmark.kinds import described
 from earmark.output.alarms import copied
 from earmark.output.caveats import item_notes, undefined_values, why_no_value
@@ -18,7 +17,7 @@ from earmark.output.findings import copying, highlights, striking_columns
 from earmark.output.terminal.pieces import by_family, footer, label, plain, problems, section, table
 from earmark.output.terminal.screen import WIDTH, Screen
 from earmark.output.violations import broken_rules
-from earmark.output.wording import copy_count, counted, legend, number, span
+from earmark.output.wording import copy_count, counted, legend, number, shortened, span
 
 _GROUPS_A_TABLE = 8
 _NOTES_SHOWN = 5

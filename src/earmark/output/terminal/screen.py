@@ -12,10 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.core.scores import ProblemJson
-from earmark.core.svg import shortened
 from earmark.core.text import printable
 from earmark.output.terminal.pieces import as_text, plain
-from earmark.output.wording import counted, listed
+from earmark.output.wording import counted, listed, shortened
 
 WIDTH = 80
 MOST_FINDINGS = 5

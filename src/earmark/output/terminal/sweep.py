@@ -8,13 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.analysis.documents import Estimate, SweepJson
-from earmark.core.svg import shortened
 from earmark.kinds import described
 from earmark.output.caveats import system_problems
 from earmark.output.steps import ranges
 from earmark.output.terminal.pieces import by_family, footer, label, plain, problems, table
 from earmark.output.terminal.screen import Screen
-from earmark.output.wording import NOTHING, counted, legend, number
+from earmark.output.wording import NOTHING, counted, legend, number, shortened
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 25

@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from earmark.core.text import printable
+from earmark.output.wording import shortened
 
 INK, MUTED, RULE, PAPER = "#1b2230", "#667085", "#e2e5eb", "#ffffff"
 BLUE, ORANGE, RED = "#2f62d9", "#d9620f", "#cf3540"
@@ -52,12 +53,6 @@ class Scale:
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
         steps = [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
         return steps if len(steps) > 1 else self.steps(most + 1)
-
-
-def shortened(text: str, most: int) -> str:
-    """Both ends stay, since names often differ only in one."""
-    text = printable(text)
-    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
 def _attributes(style: dict[str, Any]) -> str:
