@@ -14,10 +14,12 @@ from support import DATA, ROOT, needs_data
 
 from earmark import InputError
 from earmark.audio import read
+from earmark.audio.clip import sample_blocks
 from earmark.kinds import kind_of_object
 
 CASES = ROOT / "tests" / "audio" / "cases"
 RATE = 48_000
+pytestmark = pytest.mark.filterwarnings("error")  # A user would see whatever PyAV warns of.
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg program")
 # The container, codec and options with which PyAV writes each, or the format and subtype with which libsndfile does.
 FORMATS = {
@@ -144,7 +146,7 @@ def test_eight_planar_channels():
         (("ogg",), ("ogg", 22_050, 1)),
         (("opus",), ("ogg", 44_100)),
         (("mp3",), ("mp3",)),
-        (("mp3",), ("mp3", 22_050, 1)),
+        (("mp3",), ("mp3", 32_000, 1)),
     ],
 )
 def test_joined_files_are_read_to_their_end(first, second):
@@ -155,6 +157,13 @@ def test_joined_files_are_read_to_their_end(first, second):
     assert "joins 2 streams" in clip.repairs[0]
     with pytest.raises(InputError, match="truncated"):
         read(data[:-2000])
+
+
+def test_joined_mp3s_of_two_mpeg_versions_equal_each_read_alone():
+    """Not compared with the chirp, since FFmpeg writes a header 529 samples short of the true delay under 32 kHz."""
+    parts = encoded("mp3"), encoded("mp3", 22_050, 1)
+    alone = [block for part in parts for block in sample_blocks(read(part), RATE)]
+    assert np.array_equal(read(b"".join(parts)).source, np.concatenate(alone))
 
 
 def test_a_skipped_packet_is_noted():
@@ -178,6 +187,13 @@ def test_tags_and_pictures_change_nothing(name):
     clip = read(picture + encoded(name) + b"TAG\xe9\xff".ljust(128))
     assert np.array_equal(clip.source, read(encoded(name)).source)
     assert not clip.repairs
+
+
+@pytest.mark.parametrize(("name", "tag"), [("flac", b"reference"), ("m4a", b"SoundHandler"), ("webm", b"DURATION")])
+def test_tags_that_are_not_utf_8_change_nothing(name, tag):
+    assert tag in encoded(name)
+    clip = read(encoded(name).replace(tag, b"\xe9" * len(tag)))
+    assert np.array_equal(clip.source, read(encoded(name)).source)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -126,14 +126,16 @@ def _frames(part: Stretch, framing: Framing, repairs: list[str]) -> Iterator[Any
     """The decoded frames of one stream. Raises at its end if too much of it is missing."""
     import av
 
-    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none", "ignore_length": f"{not framing.sized:d}"}
+    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
     if part.at(8, 4) == b"WAVE":
+        options["ignore_length"] = f"{not framing.sized:d}"
         options["max_probe_packets"] = "1"  # Searching PCM for a hidden codec takes longer than decoding it.
     with av.open(part, "r", container_options=options) as container:
         track, kind, tally = _sound_track(container, repairs), container.format.name, _Tally()
+        codec = track.codec_context
         declared = float((track.duration or 0) * track.time_base) if framing.sized else 0.0
-        if track.rate and kind not in _GUESSES_DURATION:
-            check_format(track.rate, int(declared * track.rate), track.channels)
+        if codec.rate and kind not in _GUESSES_DURATION:
+            check_format(codec.rate, int(declared * codec.rate), codec.channels)
         for packet in container.demux(track):
             try:
                 frames = packet.decode()
@@ -156,9 +158,9 @@ def _frames(part: Stretch, framing: Framing, repairs: list[str]) -> Iterator[Any
             raise InputError(f"damaged: only {tally.decoded_bytes:,} of its {part.size:,} bytes can be decoded")
         if tally.skipped:
             repairs.append(f"skipped {tally.skipped:,} of its {tally.packets:,} packets, which cannot be decoded")
-        elif tally.seconds and kind == "mp3" and is_partial_mp3_frame(bytes(tally.last), track.rate):
+        elif tally.seconds and kind == "mp3" and is_partial_mp3_frame(bytes(tally.last), codec.rate):
             repairs.append("its last MP3 frame is incomplete, so sound may be missing")
-        elif tally.seconds and tally.missing_seconds * track.rate > _LARGEST_PADDING:
+        elif tally.seconds and tally.missing_seconds * codec.rate > _LARGEST_PADDING:
             repairs.append(f"gaps of {tally.missing_seconds:.1f} s in its time stamps were closed")
 
 
@@ -211,11 +213,7 @@ def _mono_blocks(frames: Iterable[Any]) -> Iterator[tuple[int, Array]]:
 
 def _columns(frame: Any) -> Array:
     """A frame's samples, with a column for each channel."""
-    from av.audio.plane import AudioPlane
-
     dtype, channels = _TYPES[frame.format.packed.name], frame.layout.nb_channels
-    # Some versions of PyAV miscount `frame.planes` from eight channels on, and crash.
-    planes: list[Any] = [AudioPlane(frame, at) for at in range(channels if frame.format.is_planar else 1)]
     if frame.format.is_planar:
-        return np.stack([np.frombuffer(plane, dtype, frame.samples) for plane in planes]).T
-    return np.frombuffer(planes[0], dtype, frame.samples * channels).reshape(-1, channels)
+        return np.stack([np.frombuffer(plane, dtype, frame.samples) for plane in frame.planes]).T
+    return np.frombuffer(frame.planes[0], dtype, frame.samples * channels).reshape(-1, channels)
