@@ -130,7 +130,7 @@ def test_a_users_metric_can_wait_to_be_asked_for():
 
 def test_the_signature_names_the_precision(heard, monkeypatch):
     for is_fast, asked, used in ((True, "auto", "bfloat16"), (False, "auto", "float32"), (True, "float32", "float32")):
-        monkeypatch.setattr(aesthetics, "_cpu_has_bfloat16", lambda is_fast=is_fast: is_fast)
+        monkeypatch.setattr("earmark.models.precision.cpu_has_bfloat16", lambda is_fast=is_fast: is_fast)
         report = earmark.evaluate((tune(1), RATE), only="aesthetics", aesthetics_precision=asked, device="cpu")
         assert report.signature.endswith(f"level:peak|aesthetics:a5a3c241:{used}")
     assert len(heard) == 2

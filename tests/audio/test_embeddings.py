@@ -21,9 +21,10 @@ from earmark.audio.readers import read
 from earmark.core.cache import bypassed
 from earmark.core.errors import Unavailable, Undefined, UsageError
 from earmark.core.option import Settings
-from earmark.models import clap, device, vggish
+from earmark.models import clap, device, precision, vggish
 
 EXTRA = "needs the models extra"
+EXACT = {"clap_precision": "float32", "level": "raw", "device": "cpu"}
 needs_clap = pytest.mark.skipif(not clap.WEIGHTS.installed(), reason="needs `earmark models fetch clap`")
 
 
@@ -101,7 +102,7 @@ def test_clap_windows_are_whole_and_evenly_spaced(seconds, starts):
 @pytest.mark.parametrize("seconds", [0.1, 3.3, 10])
 def test_another_checkpoint_equals_transformers(torch, transformers, tiny, seconds):
     samples = sound(seconds)
-    found = CLAP.of(Clip.from_samples(samples, 48_000), clap_model=tiny[0], level="raw", device="cpu")
+    found = CLAP.of(Clip.from_samples(samples, 48_000), clap_model=tiny[0], **EXACT)
     assert (found.shape, found.dtype) == ((1, 512), np.float32)
     np.testing.assert_allclose(found[0], from_transformers(torch, transformers, *tiny, samples), atol=2e-6)
 
@@ -125,12 +126,36 @@ def test_the_default_checkpoint_equals_transformers_on_music(torch, transformers
     model = transformers.ClapModel.from_pretrained(folder).eval()
     for collection in ("hyperrogue", "librosa", "openmsx_rendered"):
         samples = next(embeddings._windows(read(min((DATA / "audio" / collection).glob("*.ogg"))), 48_000, 10)).copy()
-        found = CLAP.of(Clip.from_samples(samples, 48_000), level="raw", device="cpu")[0]
-        np.testing.assert_allclose(found, from_transformers(torch, transformers, folder, model, samples), atol=1e-5)
+        clip = Clip.from_samples(samples, 48_000)
+        expected = from_transformers(torch, transformers, folder, model, samples)
+        np.testing.assert_allclose(CLAP.of(clip, **EXACT)[0], expected, atol=1e-5)
+        assert CLAP.of(clip, **EXACT | {"clap_precision": "bfloat16"})[0] @ expected > 0.9999
     text = "An audio of happy jazz music"
     ids = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
     np.testing.assert_allclose(clap_text(text, device="cpu"), text_from_transformers(torch, model, ids), atol=1e-5)
-    assert CLAP(Settings()) == "laion/clap-htsat-fused:91a4ef02:float32"
+    assert CLAP(Settings(**EXACT)) == "laion/clap-htsat-fused:91a4ef02:float32"
+
+
+@pytest.mark.parametrize(("is_fast", "saved_as"), [(True, "bfloat16"), (False, "float32")])
+def test_statistics_keep_their_precision_on_another_processor(tiny, monkeypatch, tmp_path, is_fast, saved_as):
+    clips = [(sound(1, seed=seed), 48_000) for seed in range(2)]
+    options = {"only": "fad_clap", "clap_model": tiny[0], "device": "cpu", "jobs": 1}
+    monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: is_fast)
+    earmark.save_statistics(clips, tmp_path / "ref.npz", **options)
+    monkeypatch.setattr(precision, "cpu_has_bfloat16", lambda: not is_fast)
+    report = earmark.evaluate(clips, ref_stats=tmp_path / "ref.npz", **options)
+    assert report.signature.endswith(saved_as)
+    assert report.sets["fad_clap"] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("lacks", ["cpu_has_bfloat16", "_has_onednn"])
+def test_bfloat16_runs_on_any_processor(torch, monkeypatch, lacks):
+    from earmark.models import inference
+
+    monkeypatch.setattr(inference, lacks, lambda: False)
+    weight, bias, x = torch.randn(8, 4).bfloat16(), torch.randn(8).bfloat16().float(), torch.randn(3, 4)
+    expected = x.bfloat16().float() @ weight.float().T + bias
+    torch.testing.assert_close(inference.Linear(weight, bias)(x), expected.bfloat16())
 
 
 def test_the_callers_torch_settings_neither_matter_nor_change(torch, tiny, monkeypatch, tmp_path):
@@ -145,7 +170,7 @@ def test_the_callers_torch_settings_neither_matter_nor_change(torch, tiny, monke
     torch.set_num_threads(3)
     torch.set_float32_matmul_precision("medium")
     try:
-        with torch.autocast("cpu"), ThreadPoolExecutor(3) as pool:
+        with torch.autocast("cpu"), torch.device("meta"), ThreadPoolExecutor(3) as pool:
             np.testing.assert_array_equal([embed(0), *pool.map(embed, range(1, 4))], alone)
         assert settings() == (3, "medium", True)
     finally:
@@ -177,10 +202,10 @@ def test_a_gpu_gets_full_batches_across_clips(torch, tiny, monkeypatch, jobs):
     from earmark.models import clap_towers, inference
 
     clips = [Clip.from_samples(sound(1 + 10 * (seed % 2), seed=seed), 48_000) for seed in range(22)]
-    options = {"only": "clap_score", "caption": "a", "clap_model": tiny[0], "jobs": jobs}
+    options = {"only": "clap_score", "caption": "a", "clap_model": tiny[0], "clap_precision": "float32", "jobs": jobs}
     with bypassed():
         alone = earmark.evaluate([replace(clip) for clip in clips], **options | {"jobs": 1}).to_frame()["clap_score"]
-    tower, real_rows = clap_towers.AudioTower(clap.locate(tiny[0])[0], "cpu"), []
+    tower, real_rows = clap_towers.AudioTower(clap.locate(tiny[0]), "float32", "cpu"), []
     network = inference.Network(
         lambda mel: real_rows.append((len(mel), len(mel.unique(dim=0)))) or tower(mel), "cpu", 16
     )
@@ -291,12 +316,12 @@ def test_a_replaced_clap_folder_is_read_again(torch, tiny, tmp_path):
     def embedding():
         return CLAP.of(Clip.from_samples(sound(1), 48_000), clap_model=str(folder), device="cpu")
 
-    label, before = clap.locate(str(folder))[1], embedding()
+    label, before = clap.locate(str(folder)).label, embedding()
     state = torch.load(folder / "pytorch_model.bin")
     for name in ("audio_projection.linear2.weight", "audio_projection.linear2.bias"):
         state[name] = -state[name]
     torch.save(state, folder / "pytorch_model.bin")
-    assert clap.locate(str(folder))[1] != label
+    assert clap.locate(str(folder)).label != label
     np.testing.assert_allclose(embedding(), -before, atol=1e-6)
 
 

@@ -19,6 +19,7 @@ from earmark.core.metric import BUILT_IN
 from earmark.core.option import Option, Settings, absolute_if_file
 from earmark.models import aesthetics, clap, encoder, vggish
 from earmark.models.device import GPU_BATCH, on_gpu, require, resolve
+from earmark.models.precision import resolve_precision
 
 _ENCODER_SECONDS = 5
 _PEAK = 10 ** (-1 / 20)
@@ -58,20 +59,25 @@ def _levelled_windows(clip: Clip, rate: int, seconds: int, level: str) -> Iterat
 
 def _clap_inputs(clip: Clip, *, clap_model: str, level: str) -> Iterator[Array]:
     """A clip under 10 s is repeated, then padded with zeros."""
-    mel, size = clap.locate(clap_model)[0].mel, 10 * CLAP_RATE
+    mel, size = clap.locate(clap_model).mel, 10 * CLAP_RATE
     for window in _levelled_windows(clip, CLAP_RATE, 10, level):
         yield clap_mel(np.pad(np.tile(window, size // len(window)), (0, size % len(window))), *mel)
 
 
-def _embed_clap(spectrograms: list[Array], *, clap_model: str, device: str) -> Array:
+def _embed_clap(spectrograms: list[Array], *, clap_model: str, clap_precision: str, device: str) -> Array:
     from earmark.models.clap_towers import audio_tower
 
-    return audio_tower(clap.locate(clap_model)[0], resolve(device))(np.stack(spectrograms))
+    tower = audio_tower(clap.locate(clap_model), resolve_precision(clap_precision, device), resolve(device))
+    return tower(np.stack(spectrograms))
+
+
+def _identify_clap(*, clap_model: str, clap_precision: str, device: str) -> str:
+    return f"{clap.locate(clap_model).label}:{resolve_precision(clap_precision, device)}"
 
 
 def clap_text(text: str, *, clap_model: str = clap.DEFAULT, device: str = "auto") -> Array:
     """A unit vector of 512 values. Only the first 512 tokens count."""
-    return _text_embedding(text, clap.locate(clap_model)[0], device)
+    return _text_embedding(text, clap.locate(clap_model), device)
 
 
 @lru_cache(maxsize=1024)
@@ -149,7 +155,7 @@ def _aesthetics_inputs(clip: Clip, *, level: str) -> Iterator[Array]:
 def _embed_aesthetics(windows: list[Array], *, aesthetics_precision: str, device: str) -> Array:
     from earmark.models.aesthetics_network import predictor
 
-    return predictor(aesthetics.resolve_precision(aesthetics_precision, device), resolve(device))(windows)
+    return predictor(resolve_precision(aesthetics_precision, device), resolve(device))(windows)
 
 
 def _encoder_inputs(clip: Clip, *, model: str, level: str, trust_remote_code: bool) -> Iterator[Array]:
@@ -183,9 +189,9 @@ CLAP = _declare(
     "clap",
     prepare=_clap_inputs,
     embed_batch=_embed_clap,
-    options=(options.CLAP_MODEL, options.LEVEL, options.DEVICE),
+    options=(options.CLAP_MODEL, options.CLAP_PRECISION, options.LEVEL, options.DEVICE),
     batch=_batch,
-    load=lambda clap_model: clap.locate(clap_model)[1],
+    load=_identify_clap,
     description="the CLAP embeddings of all 10 s windows of all clips",
     window=10,
     stored_as="clap_windows",

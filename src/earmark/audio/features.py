@@ -19,6 +19,7 @@ _WINDOW = np.hanning(SIZE + 1)[:-1].astype(np.float32)
 _SUM_AND_ALTERNATING = np.column_stack([_WINDOW, _WINDOW * np.resize(np.array([1, -1], np.float32), SIZE)])
 # Resampling leaves digital silence about this far from zero: some 130 dB down.
 _SILENT_ENERGY = 1e-7
+_SOLVED_AT_ONCE = 2**13  # Few enough samples to stay in a CPU's cache.
 
 
 def frame_count(clip: Clip) -> int:
@@ -34,8 +35,8 @@ def frames(clip: Clip, blocks: Iterable[Array] | None = None) -> Iterator[Array]
 def power_spectrum(block: Array) -> Array:
     from scipy.fft import rfft
 
-    spectrum = rfft(block * _WINDOW)
-    return spectrum.real**2 + spectrum.imag**2
+    squares = np.square(rfft(block * _WINDOW).view(np.float32))
+    return squares[:, ::2] + squares[:, 1::2]
 
 
 @feature
@@ -101,12 +102,14 @@ def _high_pass(blocks: Iterable[Array]) -> Iterator[Array]:
     warped = np.tan(np.pi * 261.2 / RATE)
     gain = 1 / (1 + np.sqrt(2) * warped + warped**2)
     a1, a2 = 2 * (warped**2 - 1) * gain, (1 - np.sqrt(2) * warped + warped**2) * gain
+    band = np.tile([1, a1, a2], (_SOLVED_AT_ONCE + 2, 1))
     inputs, outputs = np.zeros(2), np.zeros(2)
     for block in blocks:
-        if not len(block):
-            continue
-        inputs = np.concatenate([inputs[-2:], block])
-        # The offset keeps a decay into silence from reaching denormal numbers.
-        driven = np.concatenate([[outputs[-2], outputs[-1] + a1 * outputs[-2]], gain * np.diff(inputs, 2) + 1e-14])
-        outputs = dtbsv(2, np.tile([1, a1, a2], (len(driven), 1)).T, driven, lower=1, diag=1)
-        yield outputs[2:].astype(np.float32)
+        filtered = np.empty_like(block)
+        for at in range(0, len(block), _SOLVED_AT_ONCE):
+            inputs = np.concatenate([inputs[-2:], block[at : at + _SOLVED_AT_ONCE]])
+            # The offset keeps a decay into silence from reaching denormal numbers.
+            driven = np.concatenate([[outputs[-2], outputs[-1] + a1 * outputs[-2]], gain * np.diff(inputs, 2) + 1e-14])
+            outputs = dtbsv(2, band[: len(driven)].T, driven, lower=1, diag=1)
+            filtered[at : at + _SOLVED_AT_ONCE] = outputs[2:]
+        yield filtered

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import earmark.audio as parts
-from earmark.audio.options import CONTROL, INPUTS, OPTIONS
+from earmark.audio.options import AESTHETICS_PRECISION, CLAP_PRECISION, CONTROL, INPUTS, OPTIONS
 from earmark.audio.recognising import SUFFIXES, is_sound, is_sound_with_rate
 from earmark.controls import inputs as controls
 from earmark.core.arrays import Array
@@ -16,6 +16,7 @@ from earmark.core.item import Item
 from earmark.core.kind import Kind, Supplied, Surroundings, columns_of, partner
 from earmark.core.option import Settings
 from earmark.core.parts import SPAN, SPAN_COLUMNS
+from earmark.models.precision import resolve_precision
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -30,6 +31,7 @@ class Audio(Kind):
     suffixes = SUFFIXES
     reference_suffixes = CONTROL.suffixes
     options = OPTIONS
+    reading = MappingProxyType({CLAP_PRECISION.name: "float32"})
     inputs = INPUTS
     shown_beside = ("control", "ref")
     parts = (SPAN,)
@@ -61,7 +63,10 @@ class Audio(Kind):
         return parts.corruptions
 
     def settle(self, settings: Settings) -> Settings:
-        return parts.embeddings.with_encoder(settings)
+        # Settled here, so that workers on unlike processors use the precision that the signature names.
+        chosen = settings.of((CLAP_PRECISION, AESTHETICS_PRECISION))
+        precisions = {name: resolve_precision(value, settings.device) for name, value in chosen.items()}
+        return parts.embeddings.with_encoder(settings.changed(**precisions))
 
     def claims(self, source: Any) -> bool:
         return is_sound(source)

@@ -6,6 +6,7 @@ from earmark.core.metric import REF, Input
 from earmark.core.option import Option, absolute_if_file
 from earmark.core.parts import SPAN
 from earmark.midi.kind import Midi
+from earmark.models import precision
 from earmark.models.device import device_name
 
 TRACKER = Option("tracker", "madmom", "the beat tracker's weights", choices=("madmom", "beatnet"), signed=False)
@@ -20,13 +21,9 @@ LEVEL = Option(
     "peak scales clips to -1 dBFS before CLAP, aesthetics or an encoder; raw does not",
     choices=("peak", "raw"),
 )
-AESTHETICS_PRECISION = Option(
-    "aesthetics_precision",
-    "auto",
-    "auto is bfloat16 on a CPU that is faster at it, and else float32",
-    choices=("auto", "float32", "bfloat16"),
-    signed=False,
-)
+_PRECISION = "auto is bfloat16 on a CPU that is faster at it, and else float32"
+CLAP_PRECISION = Option("clap_precision", "auto", _PRECISION, choices=precision.CHOICES, signed=False)
+AESTHETICS_PRECISION = Option("aesthetics_precision", "auto", _PRECISION, choices=precision.CHOICES, signed=False)
 FAD_PROTOCOL = Option("fad_protocol", "google", "how VGGish embeds clips for fad", choices=("google", "fadtk"))
 VGGISH_WEIGHTS = Option(
     "vggish_weights", None, "torchvggish's checkpoint (default: fetched)", settle=absolute_if_file, signed=False
@@ -40,6 +37,7 @@ OPTIONS = (
     CAPTION,
     SAMPLE_RATE,
     CLAP_MODEL,
+    CLAP_PRECISION,
     LEVEL,
     AESTHETICS_PRECISION,
     FAD_PROTOCOL,

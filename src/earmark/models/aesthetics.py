@@ -1,10 +1,8 @@
-"""Audiobox Aesthetics (Tjandra et al. 2025): its weights and its precision, both settled without torch."""
+"""Audiobox Aesthetics (Tjandra et al. 2025): its weights, identified without torch."""
 
-from functools import cache
-from pathlib import Path
-
-from earmark.models.device import on_gpu, require
+from earmark.models.device import require
 from earmark.models.hub import HubWeights
+from earmark.models.precision import resolve_precision
 
 RATE = 16_000
 WINDOW = 10 * RATE
@@ -30,18 +28,3 @@ def identify(precision: str, device: str) -> str:
     require("Audiobox Aesthetics", "torch", "safetensors")
     WEIGHTS.install()
     return f"{WEIGHTS.name}:{WEIGHTS.pins['model.safetensors'][:8]}:{resolve_precision(precision, device)}"
-
-
-def resolve_precision(precision: str, device: str) -> str:
-    if precision != "auto":
-        return precision
-    return "bfloat16" if _cpu_has_bfloat16() and not on_gpu(device) else "float32"
-
-
-@cache
-def _cpu_has_bfloat16() -> bool:
-    """Torch could tell, but a run that the cache answers never imports it."""
-    try:
-        return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-    except OSError:
-        return False

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.core.errors import InputError, UsageError, explain
+from earmark.core.files import models_folder
 from earmark.models import hub
 from earmark.models.device import require
 from earmark.models.hub import HubWeights
@@ -43,22 +44,30 @@ _NETWORK = {"spec_size": 256, "patch_size": 4, "window_size": 8, "hidden_act": "
 class Checkpoint:
     """
     digest: a hash of its files.
-    stamp: its weights file's. Networks map that file, so they must be built again if it is rewritten.
+    stamps: those of its files. Networks map the weights' file, so they must be built again if it is rewritten.
     mel: the lowest and highest frequency of its filters, and whether they are Slaney's rather than HTK's.
     """
 
     digest: str
-    stamp: tuple[int, ...]
-    folder: Path = field(compare=False)
-    weights: Path = field(compare=False)
+    stamps: tuple[tuple[int, ...], ...]
+    label: str = field(compare=False)
+    files: tuple[Path, ...] = field(compare=False)
     mel: tuple[float, float, bool] = field(compare=False)
     text_config: dict[str, Any] = field(compare=False)
 
+    @property
+    def weights(self) -> Path:
+        return self.files[-1]
 
-def _open(folder: Path) -> Checkpoint:
+    @property
+    def folder(self) -> Path:
+        return self.weights.parent
+
+
+def _open(folder: Path, name: str) -> Checkpoint:
     files = []
     for names in _FILES:
-        if not (present := [folder / name for name in names if (folder / name).is_file()]):
+        if not (present := [folder / file for file in names if (folder / file).is_file()]):
             raise InputError(f"it has no {' or '.join(names)}")
         files.append(present[0])
     try:
@@ -67,12 +76,13 @@ def _open(folder: Path) -> Checkpoint:
         if config.get("model_type") != "clap":
             raise InputError("it is not a CLAP model")
         for found, expected in ((front_end, _FRONT_END), (config["audio_config"], _NETWORK)):
-            for name, value in expected.items():
-                if found.get(name, value) != value:
-                    raise InputError(f"its {name} is {found[name]}, and only {value} is supported")
+            for key, value in expected.items():
+                if found.get(key, value) != value:
+                    raise InputError(f"its {key} is {found[key]}, and only {value} is supported")
         mel = (front_end["frequency_min"], front_end["frequency_max"], front_end["truncation"] != "fusion")
         digest = hashlib.sha256("".join(map(hub.digest, files)).encode()).hexdigest()
-        return Checkpoint(digest, stamp(files[-1]), folder, files[-1], mel, config["text_config"])
+        label, stamps = f"{name}:{digest[:8]}", tuple(map(stamp, files))
+        return Checkpoint(digest, stamps, label, tuple(files), mel, config["text_config"])
     except (OSError, ValueError, KeyError, AttributeError) as error:
         raise InputError(explain(error)) from error
 
@@ -87,11 +97,22 @@ WEIGHTS = HubWeights(
     revision=REVISION,
     pins=_PINNED,
 )
+_located: dict[tuple[str, Path], Checkpoint] = {}
 
 
-def locate(model: str) -> tuple[Checkpoint, str]:
-    """The checkpoint that a folder or a repository's name stands for, fetched if need be, and its label."""
+def locate(model: str) -> Checkpoint:
+    """The checkpoint that a folder or a repository's name stands for, fetched if need be.
+
+    Every window asks for it, so it is sought again only when one of its files has changed.
+    """
     require("CLAP", "torch", "safetensors", "tokenizers")
+    known = _located.get(key := (model, models_folder()))
+    if known is None or known.stamps != tuple(map(stamp, known.files)):
+        known = _located[key] = _seek(model)
+    return known
+
+
+def _seek(model: str) -> Checkpoint:
     folder, name = Path(model).expanduser(), "clap"
     if not folder.is_dir():
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
@@ -100,7 +121,6 @@ def locate(model: str) -> tuple[Checkpoint, str]:
         stored.install()
         folder, name = stored.path, model
     try:
-        checkpoint = _open(folder)
+        return _open(folder, name)
     except InputError as error:
         raise UsageError(f"cannot use the CLAP checkpoint {model}: {error}") from error
-    return checkpoint, f"{name}:{checkpoint.digest[:8]}:float32"

@@ -22,12 +22,15 @@ _MAX_CHARACTERS = 100_000  # Far more than fills the tokens, so the rest need no
 
 
 class _State:
-    """A checkpoint's tensors by name. The file is mapped, so only those that are used are read."""
+    """A checkpoint's tensors by name. The file is mapped, so only those that are used are read.
 
-    def __init__(self, path: Path, device: str) -> None:
+    precision: that of the layers which `linear` gives. All else is float32.
+    """
+
+    def __init__(self, path: Path, device: str, precision: str = "float32") -> None:
         from safetensors.torch import load_file
 
-        self.device = device
+        self.device, self.precision = device, getattr(torch, precision)
         self.tensors = (
             load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True, mmap=True)
         )
@@ -42,6 +45,11 @@ class _State:
     def pair(self, name: str) -> tuple[Tensor, Tensor]:
         return self[f"{name}.weight"], self[f"{name}.bias"]
 
+    def linear(self, *names: str, activation: str = "none") -> Linear:
+        """One layer with the outputs of all those named, side by side."""
+        weight, bias = (torch.cat(parts) for parts in zip(*map(self.pair, names), strict=True))
+        return Linear(weight.to(self.precision), bias, activation)
+
     def norm(self, name: str, eps: float = 1e-5) -> Layer:
         weight, bias = self.pair(name)
         return partial(functional.layer_norm, normalized_shape=weight.shape, weight=weight, bias=bias, eps=eps)
@@ -55,12 +63,11 @@ class _SwinBlock:
     """Attention within 8 by 8 windows of a square of tokens, then a two-layer perceptron."""
 
     def __init__(self, state: _State, name: str, side: int, shift: int) -> None:
-        weights, biases = zip(*(state.pair(f"{name}attention.self.{part}") for part in _QKV), strict=True)
         self.before, self.after = state.norm(f"{name}layernorm_before"), state.norm(f"{name}layernorm_after")
-        self.qkv = Linear(torch.cat(weights), torch.cat(biases))
-        self.mix = Linear(*state.pair(f"{name}attention.output.dense"))
-        self.widen = Linear(*state.pair(f"{name}intermediate.dense"), "gelu")
-        self.narrow = Linear(*state.pair(f"{name}output.dense"))
+        self.qkv = state.linear(*(f"{name}attention.self.{part}" for part in _QKV))
+        self.mix = state.linear(f"{name}attention.output.dense")
+        self.widen = state.linear(f"{name}intermediate.dense", activation="gelu")
+        self.narrow = state.linear(f"{name}output.dense")
 
         # Shifting the square and cutting it into windows is one permutation of the tokens.
         across = side // _WINDOW
@@ -76,15 +83,18 @@ class _SwinBlock:
         if shift:  # Tokens that the shift wrapped around an edge do not see those that it did not.
             region = (2 * (order // side < shift) + (order % side < shift)).to(state.device)
             self.bias = self.bias - 100 * (region[:, None, :, None] != region[:, None, None, :])
+        self.bias = self.bias.to(state.precision)
 
     def __call__(self, x: Tensor) -> Tensor:
-        heads, width = self.bias.shape[1], x.shape[-1]
-        tokens = self.before(x).index_select(1, self.order)
-        query, key, value = self.qkv(tokens).view(-1, _WINDOW**2, 3, heads, width // heads).permute(2, 0, 3, 1, 4)
-        bias = self.bias.repeat(len(x), 1, 1, 1) if len(x) > 1 and len(self.bias) > 1 else self.bias
-        attended = functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2)
-        x = self.mix(attended.reshape(x.shape)).index_select(1, self.inverse).add_(x)
-        return self.narrow(self.widen(self.after(x))).add_(x)
+        heads = self.bias.shape[1]
+        size = x.shape[-1] // heads
+        tokens = self.qkv(self.before(x).index_select(1, self.order))
+        query, key, value = tokens.view(len(x), -1, _WINDOW**2, 3, heads, size).permute(3, 0, 1, 4, 2, 5).contiguous()
+        # On windows this small, torch's fused attention is slower than its three steps.
+        scores = query @ key.mT
+        attended = torch.add(self.bias, scores, alpha=size**-0.5, out=scores).softmax(dim=-1) @ value
+        x = x + self.mix(attended.transpose(2, 3).reshape(x.shape)).index_select(1, self.inverse)
+        return x.add_(self.narrow(self.widen(self.after(x))))
 
 
 class _Merge:
@@ -92,18 +102,19 @@ class _Merge:
 
     def __init__(self, state: _State, name: str, side: int) -> None:
         self.half = side // 2
-        self.norm, self.reduce = state.norm(f"{name}.norm"), Linear(state[f"{name}.reduction.weight"], None)
+        self.norm = state.norm(f"{name}.norm")
+        self.reduce = Linear(state[f"{name}.reduction.weight"].to(state.precision), None)
 
     def __call__(self, x: Tensor) -> Tensor:
         squares = x.view(len(x), self.half, 2, self.half, 2, -1).permute(0, 1, 3, 4, 2, 5)
-        return self.reduce(self.norm(squares.reshape(len(x), self.half**2, -1)))
+        return self.reduce(self.norm(squares.reshape(len(x), self.half**2, -1))).float()
 
 
 class AudioTower:
     """Unit embeddings of log-mel spectrograms, (windows, frames, bands). Fusion, meant for long sounds, is left out."""
 
-    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
-        state, name = _State(checkpoint.weights, device), "audio_model.audio_encoder"
+    def __init__(self, checkpoint: Checkpoint, precision: str, device: str) -> None:
+        state, name = _State(checkpoint.weights, device, precision), "audio_model.audio_encoder"
         gain, offset = state.pair(f"{name}.batch_norm")
         self.gain = gain / (state[f"{name}.batch_norm.running_var"] + 1e-5).sqrt()
         self.offset = offset - self.gain * state[f"{name}.batch_norm.running_mean"]
@@ -175,8 +186,8 @@ class TextTower:
 
 
 @one_copy
-def audio_tower(checkpoint: Checkpoint, device: str) -> Network:
-    return Network(AudioTower(checkpoint, device), device, GPU_BATCH)
+def audio_tower(checkpoint: Checkpoint, precision: str, device: str) -> Network:
+    return Network(AudioTower(checkpoint, precision, device), device, GPU_BATCH)
 
 
 text_tower = one_copy(TextTower)

@@ -19,6 +19,12 @@ def on_gpu(device: str) -> bool:
     return resolve(device) != "cpu"
 
 
+def may_be_gpu(device: str) -> bool:
+    """`on_gpu` as far as that can be told without torch."""
+    name = device_name(device)
+    return _has_gpu_driver() if name == "auto" else name != "cpu"
+
+
 def device_name(device: object) -> str:
     name = str(device).strip().lower()
     if not re.fullmatch(r"auto|cpu|mps(:0)?|cuda(:[0-9]{1,3})?", name):
@@ -47,6 +53,7 @@ def _find(name: str) -> str:
     return f"cuda:{int(number or 0)}" if kind == "cuda" else kind
 
 
+@cache
 def _has_gpu_driver() -> bool:
     import ctypes
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from earmark.core.arrays import Array
 from earmark.core.errors import Unavailable
+from earmark.models.precision import cpu_has_bfloat16
 
 Model = TypeVar("Model")
 _MODELS_KEPT = 8
@@ -25,7 +26,9 @@ _turn = threading.RLock()
 def exact() -> Iterator[None]:
     """Full float32 on one thread, whatever the caller has set. The caller's settings come back afterwards."""
     backends: Any = torch.backends
-    with _turn, ExitStack() as restore, torch.inference_mode(), torch.device("cpu"):
+    with _turn, ExitStack() as restore, torch.inference_mode():
+        if torch.get_default_device().type != "cpu":  # Setting it slows every call, so it is set only if need be.
+            restore.enter_context(torch.device("cpu"))
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         if hasattr(backends.cudnn, "conv"):  # Torch 2.9 replaced the switches below, and forbids mixing the two.
@@ -66,22 +69,32 @@ def one_copy(build: Callable[..., Model]) -> Callable[..., Model]:
 
 
 class Linear:
-    """A dense layer. On a CPU it calls oneDNN, which can be twice as fast as the BLAS behind torch's own."""
+    """A dense layer that takes its input to the precision of its weights, and gives its output in that precision.
+
+    On a CPU it calls oneDNN, which can be twice as fast as the BLAS behind torch's own.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, activation: str = "none") -> None:
-        self.packed = weight.is_cpu and _has_onednn()
+        self.precision = weight.dtype
+        # Without bfloat16 instructions, the same rounded numbers are multiplied far faster as float32.
+        weight = weight.float() if weight.is_cpu and not cpu_has_bfloat16() else weight
+        self.packed, self.arithmetic = weight.is_cpu and _has_onednn(), weight.dtype
         self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 256) if self.packed else weight
-        self.bias, self.activation = bias, activation
+        self.bias = bias if self.packed or bias is None else bias.to(weight.dtype)
+        self.activation = activation
         # On ARM, a fused GELU sends the whole product to oneDNN's slow reference kernel.
         self.fused = self.packed and platform.machine().lower() in ("x86_64", "amd64")
 
     def __call__(self, x: Tensor) -> Tensor:
+        x = x.to(self.precision).to(self.arithmetic)
         if self.packed:
             inside = self.activation if self.fused else "none"
             x = torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, inside, [], "none")
         else:
             x = functional.linear(x, self.weight, self.bias)
-        return x if self.fused or self.activation == "none" else getattr(functional, self.activation)(x)
+        if not self.fused and self.activation != "none":
+            x = getattr(functional, self.activation)(x)
+        return x.to(self.precision)
 
 
 @cache

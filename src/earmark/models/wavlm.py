@@ -87,7 +87,7 @@ class _Convolutions:
 
 class _Layer:
     def __init__(self, parameters: Parameters) -> None:
-        attention, self.precision = parameters.under("self_attn"), parameters.precision
+        attention = parameters.under("self_attn")
         self.project, self.mix = attention.linear("q_proj", "k_proj", "v_proj"), attention.linear("out_proj")
         self.widen, self.narrow = parameters.linear("fc1", activation="gelu"), parameters.linear("fc2")
         self.norms = parameters.norm("self_attn_layer_norm"), parameters.norm("final_layer_norm")
@@ -99,10 +99,11 @@ class _Layer:
         by_head = x.unflatten(2, (_HEADS, -1)).transpose(1, 2)
         update, reset = functional.linear(by_head, *self.gates).sigmoid().chunk(2, dim=3)
         bias = torch.addcmul(padding_bias, update * (reset * self.gate_scale - 1) + 2, position_bias)
-        queries, keys, values = self.project(x.to(self.precision)).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        queries, keys, values = self.project(x).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        bias = bias if bias.is_cpu else bias.to(queries.dtype)  # A GPU's kernels take only one precision.
         attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
         x = self.norms[0](x + self.mix(attended.transpose(1, 2).flatten(2)))
-        return self.norms[1](x + self.narrow(self.widen(x.to(self.precision))))
+        return self.norms[1](x + self.narrow(self.widen(x)))
 
 
 def _position_bias(table: Tensor, frames: int) -> Tensor:
@@ -133,7 +134,7 @@ class WavLM:
         if samples.is_cpu:  # A GPU keeps one shape, so that a window meets the same kernels in any company.
             is_heard = is_heard[:, : int(is_heard.sum(dim=1).max())]
         frames, shares = is_heard.shape[1], (is_heard / is_heard.sum(dim=1, keepdim=True))[..., None]
-        x = self.project(self.frame_norm(self.convolutions(samples, frames)).to(self.precision)) * is_heard[..., None]
+        x = self.project(self.frame_norm(self.convolutions(samples, frames))) * is_heard[..., None]
         weight, bias = self.position
         position = functional.conv1d(x.mT, weight, bias, padding=weight.shape[2] // 2, groups=_POSITION_GROUPS)
         x = self.norm(x + functional.gelu(position[..., :frames].float()).mT)

@@ -116,13 +116,15 @@ def clap_score(
     text: str | None = None,
     *,
     clap_model: str = CLAP_MODEL.default,
+    clap_precision: str = "auto",
     level: str = LEVEL.default,
     device: str = "auto",
 ) -> float:
     """Cosine between the CLAP embeddings of the prompt and of the clip, averaged over fixed 10 s windows."""
     if not (text := text or clip.text):
         raise Undefined("the clip has no prompt")
-    sound = embeddings.CLAP.of(clip, clap_model=clap_model, level=level, device=device).mean(axis=0, dtype=float)
+    windows = embeddings.CLAP.of(clip, clap_model=clap_model, clap_precision=clap_precision, level=level, device=device)
+    sound = windows.mean(axis=0, dtype=float)
     return sound @ embeddings.clap_text(text, clap_model=clap_model, device=device) / np.linalg.norm(sound)
 
 
