@@ -1,8 +1,10 @@
 """Audio. madmom cannot be installed from a registry, so its cost with librosa's is stated in yardsticks."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,11 @@ import scipy.linalg
 import soxr
 
 import earmark
-from benchmarks.timing import Row, cpu_seconds, files_in, ratio, yardstick
+from benchmarks.timing import Row, cpu_seconds, duration, files_in, ratio, yardstick
 from earmark.audio import beats, embeddings, features, read
-from earmark.audio.clip import opening
+from earmark.audio.beats import networks
+from earmark.audio.beats.features import spectral_features
+from earmark.audio.clip import opening, sample_blocks
 from earmark.core.cache import bypassed
 from earmark.kinds import KINDS
 from earmark.models import aesthetics, clap
@@ -32,9 +36,27 @@ def controls(file: Path) -> None:
     beats.beats_of(clip, "madmom")
 
 
-def controls_row(files: list[Path]) -> Row:
+def controls_rows(files: list[Path]) -> Iterator[Row]:
     ours = cpu_seconds(controls, files, 3) * 30 / np.mean([read(file).seconds for file in files])
-    return ratio("Melody, dynamics and beats, 30 s", "librosa and madmom", YARDSTICKS_A_CLIP * yardstick(), ours, 25)
+    yield ratio("Melody, dynamics and beats, 30 s", "librosa and madmom", YARDSTICKS_A_CLIP * yardstick(), ours, 25)
+    for stage, seconds in stages(files).items():
+        yield Row(f"Of which {stage}", "", duration(seconds), "", "")
+
+
+def stages(files: list[Path]) -> dict[str, float]:
+    """The CPU time of each step for 30 s of sound. The clips keep their resamplings, as they do in a run."""
+    clips, network, rates = list(map(read, files)), networks.load("madmom"), (features.RATE, networks.Madmom.rate)
+    times = {"decoding": cpu_seconds(read, files)}
+    times["resampling"] = cpu_seconds(lambda clip: [sample_blocks(replace(clip), rate) for rate in rates], clips)
+    for clip, rate in product(clips, rates):
+        sample_blocks(clip, rate)
+    times["melody"] = cpu_seconds(features.melody.__wrapped__, clips)
+    times["the tracker's spectra"], spectra = timed(
+        lambda c: spectral_features(c, network.rate, network.branches), clips
+    )
+    times["its networks"], probabilities = timed(network.run, spectra)
+    times["its decoder"] = cpu_seconds(lambda found: beats.decode(found, network.frame_rate, "madmom"), probabilities)
+    return {stage: seconds * 30 / np.mean([clip.seconds for clip in clips]) for stage, seconds in times.items()}
 
 
 def clap_rows(files: list[Path]) -> Iterator[Row]:
@@ -59,7 +81,7 @@ def clap_rows(files: list[Path]) -> Iterator[Row]:
     peer, expected = timed(theirs, windows)
     for precision in PRECISIONS:
         seconds, found = timed(partial(ours, precision=precision), windows)
-        cosine = np.vecdot(found, expected).min()
+        cosine = np.vecdot(found, expected, dtype=float).min()
         row = ratio(f"CLAP, a 10 s window, {precision}", "transformers", peer, seconds, 3)
         yield row._replace(result=f"{row.result} at cosine {cosine:.5f}", target=f"{row.target} at 0.9999")
 
@@ -68,7 +90,6 @@ def aesthetics_rows(files: list[Path]) -> Iterator[Row]:
     import torch
     from audiobox_aesthetics.infer import initialize_predictor
 
-    aesthetics.WEIGHTS.install()
     predictor = initialize_predictor()
     windows = [(opening(clip, 10), clip.rate) for clip in map(read, files)]
 
@@ -84,15 +105,15 @@ def aesthetics_rows(files: list[Path]) -> Iterator[Row]:
     for precision in PRECISIONS:
         seconds, found = timed(partial(ours, precision=precision), windows)
         row = ratio(f"Audiobox Aesthetics, a 10 s window, {precision}", "`audiobox_aesthetics`", peer, seconds, 2)
-        error = np.abs(found - expected).max()
+        error = np.abs(np.subtract(found, expected)).max()
         yield row._replace(result=f"{row.result} within {error:.4f}", target=f"{row.target} within 0.02")
 
 
-def timed(work: Callable[[Any], Any], inputs: list[Any]) -> tuple[float, np.ndarray]:
+def timed(work: Callable[[Any], Any], inputs: list[Any]) -> tuple[float, list[Any]]:
     """The CPU time for an input, and the results."""
     results = []
     seconds = cpu_seconds(lambda value: results.append(work(value)), inputs)
-    return seconds, np.array(results[-len(inputs) :], float)
+    return seconds, results[-len(inputs) :]
 
 
 def frechet_row() -> Row:
@@ -105,7 +126,7 @@ def frechet_row() -> Row:
 
 def rows(folder: Path, count: int) -> Iterator[Row]:
     files = files_in(folder, KINDS["audio"].suffixes, count)
-    yield controls_row(files)
+    yield from controls_rows(files)
     yield from clap_rows(files)
     if find_spec("audiobox_aesthetics"):  # No extra has it, since it needs a torchaudio built for the torch in use.
         yield from aesthetics_rows(files_in(folder, KINDS["audio"].suffixes, min(count, 5)))

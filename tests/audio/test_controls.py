@@ -9,7 +9,7 @@ from support import DATA, needs_data, needs_weights, run_json, value
 
 import earmark
 from earmark import Clip, Piece
-from earmark.audio import Controls, chords, read
+from earmark.audio import Controls, chords, read, view
 from earmark.audio.metrics import controls, reconstruction
 from earmark.audio.onsets import onsets
 from earmark.audio.pulse import pulse_in, pulse_of
@@ -19,7 +19,7 @@ from earmark.cli.main import main
 from earmark.controls.chords import Chords, read_chords
 from earmark.controls.keys import ROOTS, parse_key
 from earmark.controls.pace import Meter
-from earmark.core.errors import Undefined
+from earmark.core.errors import InputError, Undefined
 
 RATE = 22_050
 C, F, G, A_MINOR = (48, 60, 64, 67), (41, 60, 65, 69), (43, 59, 62, 67), (45, 60, 64, 69)
@@ -236,3 +236,17 @@ def test_onset_f1_equals_mir_eval(seed):
     ours, theirs = (clip(clicks(times)) for times in np.random.default_rng(seed).uniform(0, 4.9, (2, 25)))
     expected = mir_eval.onset.f_measure(onsets(theirs), onsets(ours))[0]
     assert 0 < reconstruction.onset_f1(ours, theirs) == pytest.approx(expected)
+
+
+def test_downbeats_that_were_rounded_in_another_way_are_drawn_heavier():
+    given = Controls.from_arrays(beats=[0.1, 0.6, 1.1, 1.6], downbeats=np.array([0.1, 1.1], np.float32))
+    (lines,) = view.scene_of(given, (), "madmom").layers
+    assert lines.columns["heavy"].tolist() == [1, 0, 1, 0]
+
+
+def test_a_damaged_compressed_control_is_named(tmp_path):
+    np.savez_compressed(file := tmp_path / "control.npz", dynamics=np.arange(999.0))
+    data = file.read_bytes()
+    file.write_bytes(data[:62] + b"\xff" * 40 + data[102:])
+    with pytest.raises(InputError, match="damaged"):
+        read_reference(file)

@@ -15,6 +15,7 @@ from earmark.core.option import unknown
 if TYPE_CHECKING:
     from earmark.midi.piece import Piece
 
+SAME_BEAT_SECONDS = 0.01
 CURVES = ("melody", "dynamics", "rhythm")
 KEYS = (
     *(f"{name}{part}" for name in CURVES for part in ("", "_rate", "_mask")),
@@ -77,12 +78,16 @@ class Controls(Item):
             raise InputError("no control: give melody, dynamics, rhythm or beats")
         beats, downbeats = (_times(name, arrays) for name in ("beats", "downbeats"))
         if beats is not None and downbeats is not None:
-            listed = beats.searchsorted(downbeats + 0.01) > beats.searchsorted(downbeats - 0.01)
-            beats = np.sort(np.concatenate([beats, downbeats[~listed]]))
+            beats = np.sort(np.concatenate([beats, downbeats[~is_among(downbeats, beats)]]))
         lengths = [(len(curve.values) - 0.5) / curve.rate for curve in curves.values()]
         seconds = _positive("seconds", arrays) if "seconds" in arrays else max(lengths, default=None)
         span = check_span(arrays["span"].ravel().tolist()) if "span" in arrays else None
         return cls(**curves, beats=beats, downbeats=downbeats, span=span, seconds=seconds)
+
+
+def is_among(times: Array, others: Array) -> Array:
+    """Whether each time is one of the sorted others, which may have been rounded in another way."""
+    return others.searchsorted(times + SAME_BEAT_SECONDS) > others.searchsorted(times - SAME_BEAT_SECONDS)
 
 
 def check_span(span: Any) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from earmark.audio import beats
 from earmark.audio.clip import Clip
+from earmark.audio.controls import SAME_BEAT_SECONDS
 from earmark.audio.spectra import at_standard_level
 from earmark.core.arrays import Array
 from earmark.core.item import feature
@@ -30,7 +31,7 @@ def pulse_in(times: Array, downbeats: Array) -> Pulse | None:
     if len(gaps := gaps[gaps > 0]) < _FEWEST_GAPS:
         return None
     steady = gaps[abs(gaps / np.sort(gaps)[len(gaps) // 2] - 1) <= _NEAR_THE_MEDIAN]
-    bars = np.diff(times.searchsorted(downbeats - 0.01))
+    bars = np.diff(times.searchsorted(downbeats - SAME_BEAT_SECONDS))
     return Pulse(60 / float(steady.mean()), float(steady.sum()), int(np.bincount(bars).argmax()) if len(bars) else None)
 
 

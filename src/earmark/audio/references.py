@@ -3,6 +3,7 @@
 import io
 import os
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -88,6 +89,6 @@ def _from_npz(data: bytes) -> Controls:
         arrays = dict(np.load(io.BytesIO(data)))
     except InputError:
         raise
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError("not an .npz file of plain arrays, or a damaged one") from error
     return Controls.from_arrays(**arrays)

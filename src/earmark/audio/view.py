@@ -10,7 +10,7 @@ import numpy as np
 
 from earmark.audio import beats, features, levels
 from earmark.audio.clip import Clip, sample_blocks
-from earmark.audio.controls import Controls, Curve
+from earmark.audio.controls import Controls, Curve, is_among
 from earmark.audio.readers import read
 from earmark.controls.keys import ROOTS
 from earmark.core import scene
@@ -56,9 +56,8 @@ def _beats(source: Clip | Controls, tracker: str) -> scene.Layer:
     if isinstance(source, Clip):
         times, places = beats.beats_of(source, tracker)
     elif source.beats is not None:
-        return scene.lines(
-            _BEATS, source.beats, np.isin(source.beats, () if source.downbeats is None else source.downbeats)
-        )
+        downbeats = np.empty(0) if source.downbeats is None else source.downbeats
+        return scene.lines(_BEATS, source.beats, is_among(source.beats, downbeats))
     elif source.rhythm is not None:
         times, places = beats.decode(source.rhythm.values, source.rhythm.rate, tracker)
     else:

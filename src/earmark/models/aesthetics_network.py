@@ -13,7 +13,8 @@ from earmark.core.arrays import Array
 from earmark.models.aesthetics import AXES, WEIGHTS, WINDOW
 from earmark.models.device import GPU_BATCH
 from earmark.models.inference import exact, one_copy, padded
-from earmark.models.wavlm import Parameters, WavLM
+from earmark.models.parameters import Parameters
+from earmark.models.wavlm import WavLM
 
 
 class _Axis:
@@ -32,11 +33,11 @@ class _Axis:
 
 class Predictor:
     def __init__(self, precision: str, device: str) -> None:
-        state = load_file(WEIGHTS.path / "model.safetensors", device)
+        state = load_file(WEIGHTS.path / "model.safetensors")
         scales = json.loads((WEIGHTS.path / "config.json").read_bytes())["target_transform"]
         self.device, self.batch = device, None if device == "cpu" else GPU_BATCH
-        self.encoder = WavLM(Parameters(state, getattr(torch, precision), "wavlm_model."), WINDOW)
-        self.axes = [_Axis(Parameters(state, torch.float32), axis, **scales[axis]) for axis in AXES]
+        self.encoder = WavLM(Parameters(state, device, getattr(torch, precision), "wavlm_model."), WINDOW)
+        self.axes = [_Axis(Parameters(state, device), axis, **scales[axis]) for axis in AXES]
 
     def __call__(self, windows: Sequence[Array]) -> Array:
         """A row of `AXES` for each window of up to 10 s."""

@@ -4,49 +4,20 @@ transformers has this network too, but takes seconds to import, runs on all of t
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from earmark.models.inference import Linear
+from earmark.models.parameters import EPSILON, Parameters
 
 _STRIDES = (5, 2, 2, 2, 2, 2, 2)
 _HOP, _FRAME = math.prod(_STRIDES), 400
 _LAYERS, _HEADS, _POSITION_GROUPS = 12, 12, 16
 _FARTHEST = 800
 _FRAMES_A_PASS = 50  # Few enough that the convolutions' outputs stay in a CPU's cache.
-_EPSILON = 1e-5
-
-
-class Parameters:
-    """The tensors of a checkpoint under one prefix. Products run in `precision`, and all else in float32."""
-
-    def __init__(self, state: Mapping[str, Tensor], precision: torch.dtype, prefix: str = "") -> None:
-        self._state, self.precision, self._prefix = state, precision, prefix
-
-    def __getitem__(self, name: str) -> Tensor:
-        return self._state[self._prefix + name]
-
-    def under(self, name: str) -> "Parameters":
-        return Parameters(self._state, self.precision, f"{self._prefix}{name}.")
-
-    def linear(self, *names: str, activation: str = "none") -> Linear:
-        """One layer with the outputs of all those named, side by side."""
-        weight, bias = (torch.cat([self[f"{name}.{part}"] for name in names]) for part in ("weight", "bias"))
-        return Linear(weight.to(self.precision), bias, activation)
-
-    def norm(self, name: str) -> "Norm":
-        return Norm(self[f"{name}.weight"].clone(), self[f"{name}.bias"].clone())
-
-
-class Norm:
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self.weight, self.bias = weight, bias
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return functional.layer_norm(x.float(), self.weight.shape, self.weight, self.bias, _EPSILON)
 
 
 class _Convolutions:
@@ -54,7 +25,8 @@ class _Convolutions:
 
     def __init__(self, parameters: Parameters) -> None:
         first, *rest = (parameters[f"{index}.0.weight"] for index in range(len(_STRIDES)))
-        self.filters, self.norm, self.precision = first[:, 0].double(), parameters.norm("0.2"), parameters.precision
+        self.filters, self.precision = first[:, 0].double(), parameters.precision
+        self.gain, self.offset = (part.clone() for part in parameters.pair("0.2"))
         self.layers = [(Linear(w.mT.flatten(1).to(self.precision), None, "gelu"), w.shape[2]) for w in rest]
 
     def __call__(self, samples: Tensor, frames: int) -> Tensor:
@@ -81,8 +53,8 @@ class _Convolutions:
         mean = steps.mean(dim=1, keepdim=True)
         covariance = (steps - mean).mT @ (steps - mean) / steps.shape[1]
         variance = (self.filters @ covariance * self.filters).sum(dim=2)
-        filters = self.filters.T * (self.norm.weight * (variance + _EPSILON).rsqrt())[:, None]
-        return filters.float(), (self.norm.bias - mean @ filters).float()
+        filters = self.filters.T * (self.gain * (variance + EPSILON).rsqrt())[:, None]
+        return filters.float(), (self.offset - mean @ filters).float()
 
 
 class _Layer:
@@ -92,7 +64,7 @@ class _Layer:
         self.widen, self.narrow = parameters.linear("fc1", activation="gelu"), parameters.linear("fc2")
         self.norms = parameters.norm("self_attn_layer_norm"), parameters.norm("final_layer_norm")
         # Each of the two gates is the sum of four outputs.
-        self.gates = [attention[f"grep_linear.{part}"].unflatten(0, (2, 4)).sum(dim=1) for part in ("weight", "bias")]
+        self.gates = [part.unflatten(0, (2, 4)).sum(dim=1) for part in attention.pair("grep_linear")]
         self.gate_scale = attention["grep_a"].clone()
 
     def __call__(self, x: Tensor, position_bias: Tensor, padding_bias: Tensor) -> Tensor:

@@ -65,12 +65,8 @@ class Weights:
 
     def fetch(self, local: Path | None = None) -> dict[str, Array]:
         """Download the weights, or take the same download from a local file, and store them."""
-        from earmark.models.download import download
-
         try:
-            if local is None and is_offline():
-                raise EarmarkError("downloads are off")
-            data = local.read_bytes() if local else download(self.source, f"{self.name} ({self.licence})")
+            data = local.read_bytes() if local else self._download()
             if not hashlib.sha256(data).hexdigest().startswith(self.sha256):
                 raise EarmarkError("the file is cut short or is another file: its SHA-256 is not the pinned one")
         except (EarmarkError, OSError) as error:
@@ -85,6 +81,13 @@ class Weights:
         except OSError as error:
             notice(f"cannot keep {self.path} ({explain(error)}); set EARMARK_MODELS")
         return arrays
+
+    def _download(self) -> bytes:
+        if is_offline():
+            raise EarmarkError("downloads are off")
+        from earmark.models.download import download
+
+        return download(self.source, f"{self.name} ({self.licence})")
 
     def _read(self) -> dict[str, Array]:
         try:
