@@ -171,8 +171,9 @@ def scores(found, expected):
 @needs(madmom.WEIGHTS)
 def test_agrees_with_madmom():
     expected = json.loads((EXPECTED / "madmom_beats.json").read_text())
-    means = np.mean([scores(track_beats(DATA / "audio" / name), beats) for name, beats in expected.items()], axis=0)
-    assert means.min() >= 0.99
+    for name, beats in expected.items():
+        found = np.column_stack(track_beats(DATA / "audio" / name))
+        np.testing.assert_allclose(found, beats, atol=1e-6, err_msg=name)
 
 
 @needs_data
