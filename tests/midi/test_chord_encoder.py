@@ -19,7 +19,7 @@ def test_whole_numbers_multiply_exactly(rows, inputs, outputs, fine):
     random = np.random.default_rng(rows)
     weights, states = (random.integers(-127, 128, (count, inputs)).astype(np.float32) for count in (outputs, rows))
     weights[:, 0] = states[:, 0] = 127
-    assert np.array_equal(RoundedMap(weights, fine)(states), states.astype(int) @ weights.T.astype(int))
+    assert np.array_equal(RoundedMap(weights)(states, fine), states.astype(int) @ weights.T.astype(int))
 
 
 @pytest.mark.parametrize(("fine", "error"), [(False, 0.014), (True, 0.01)])
@@ -28,7 +28,7 @@ def test_rounding_costs_little_at_any_scale(fine, error):
     weights, states = (random.standard_normal((count, 1024), np.float32) for count in (100, 4))
     states *= np.array([[1], [1e-6], [1e6], [0]], np.float32)
     exact = states @ weights.T
-    assert ((RoundedMap(weights, fine)(states) - exact).std(axis=1) <= error * exact.std(axis=1)).all()
+    assert ((RoundedMap(weights)(states, fine) - exact).std(axis=1) <= error * exact.std(axis=1)).all()
 
 
 def some_segments(count):
@@ -59,7 +59,7 @@ def test_an_embedding_does_not_depend_on_its_batch_or_on_what_is_kept(monkeypatc
 def test_every_cosine_is_close_to_that_in_floating_point(monkeypatch):
     segments = some_segments(100)
     rounded = unit_rows(encode_afresh(segments))
-    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights, fine: lambda rows: rows @ weights.T)
+    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights: lambda rows, fine: rows @ weights.T)
     exact = unit_rows(encode_afresh(segments))
     assert 0 < np.abs(rounded @ rounded.T - exact @ exact.T).max() < 0.002
 
@@ -76,7 +76,7 @@ def test_cs_of_songs_and_of_excerpts_is_close_to_that_in_floating_point(monkeypa
         return np.array([score(*pair)["cs"] for files in (songs, excerpts) for pair in pairwise(files)], float)
 
     rounded = values()
-    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights, fine: lambda rows: rows @ weights.T)
+    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights: lambda rows, fine: rows @ weights.T)
     exact = values()
     chord_encoder.unload()
     assert 0 < np.nanmax(np.abs(rounded - exact)) < 0.002

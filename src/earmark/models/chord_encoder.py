@@ -22,6 +22,8 @@ _KEYS = [f"gru.{part}_{way}" for way in _DIRECTIONS for part in _GRU] + ["linear
 _SEGMENTS_A_BATCH = 256
 _SEGMENTS_KEPT = 2**14  # About 25 MB, and some 500 songs.
 
+_Chords = tuple[int, ...]
+
 
 def _from_checkpoint(data: bytes) -> dict[str, Array]:
     state = {name.removeprefix("chd_encoder."): array for name, array in read_torch(data).items()}
@@ -79,7 +81,7 @@ def encode(segments: Array, inputs: Array, checkpoint: str | None = None, fine: 
     The cosine of two embeddings is within 0.002 of that in floating point. Without `fine` it takes half the time, and
     the error has a standard deviation of about 0.001.
     """
-    return _encoder(checkpoint, load(checkpoint)[1], inputs.tobytes(), fine).encode(segments)
+    return _encoder(checkpoint, load(checkpoint)[1], inputs.tobytes()).encode(segments, fine)
 
 
 class _Encoder:
@@ -88,24 +90,25 @@ class _Encoder:
     A reference's segments come again with the next sample or system, and everyone's come again to find chance.
     """
 
-    def __init__(self, weights: dict[str, Array], inputs: Array, fine: bool) -> None:
+    def __init__(self, weights: dict[str, Array], inputs: Array) -> None:
         self._forward, self._backward = (
-            _Direction(inputs, [weights[f"gru.{part}_{way}"] for part in _GRU], fine) for way in _DIRECTIONS
+            _Direction(inputs, [weights[f"gru.{part}_{way}"] for part in _GRU]) for way in _DIRECTIONS
         )
         # Rounding this small map would add a quarter to the error. In float64, BLAS's order of adding leaves no trace.
         self._projection, self._bias = weights["linear_mu.weight"].T.astype(float), weights["linear_mu.bias"]
-        self._known: dict[tuple[int, ...], Array] = {}
+        self._known: dict[bool, dict[_Chords, Array]] = {False: {}, True: {}}
 
-    def encode(self, segments: Array) -> Array:
-        if len(self._known) > _SEGMENTS_KEPT:
-            self._known = {}
-        known, wanted = self._known, [tuple(segment) for segment in segments.tolist()]
+    def encode(self, segments: Array, fine: bool) -> Array:
+        if len(self._known[fine]) > _SEGMENTS_KEPT:
+            self._known[fine] = {}
+        known, wanted = self._known[fine], [tuple(segment) for segment in segments.tolist()]
         new = sorted({segment for segment in wanted if segment not in known})
         for at in range(0, len(new), _SEGMENTS_A_BATCH):
             batch = new[at : at + _SEGMENTS_A_BATCH]
-            steps = np.array(batch).T
-            states = np.hstack([self._forward.final_states(steps), self._backward.final_states(steps[::-1])])
-            known.update(zip(batch, (states @ self._projection + self._bias).astype(np.float32), strict=True))
+            forward = self._forward.final_states(batch, fine)
+            backward = self._backward.final_states([segment[::-1] for segment in batch], fine)
+            embeddings = np.hstack([forward, backward], dtype=float) @ self._projection + self._bias
+            known.update(zip(batch, embeddings.astype(np.float32), strict=True))
         return np.array([known[segment] for segment in wanted], np.float32).reshape(-1, len(self._bias))
 
 
@@ -116,52 +119,55 @@ class _Direction:
     every piece, so it is kept.
     """
 
-    def __init__(self, inputs: Array, weights: list[Array], fine: bool) -> None:
+    def __init__(self, inputs: Array, weights: list[Array]) -> None:
         w_input, w_state, b_input, b_state = weights
-        self._size = w_state.shape[1]
-        self._times_state, b_state = RoundedMap(w_state, fine), b_state.reshape(3, 1, -1)
+        self._size, self._times_state = w_state.shape[1], RoundedMap(w_state)
+        # A row of terms has those of the reset gate, the update gate and the candidate, in that order.
+        gates = self._gates = slice(2 * self._size)
+        self._candidate = slice(2 * self._size, None)
         # A sigmoid is (1 + tanh(x / 2)) / 2, so the gates' terms, and those that the reset gate scales, are halved.
-        self._b_candidate = b_state[2] / 2
-        # By gate, input and unit. In float64, so that the order in which BLAS adds leaves no trace.
-        fresh = inputs.astype(float) @ w_input.reshape(3, self._size, -1).mT
-        fresh += b_input.reshape(3, 1, -1)
-        fresh[:2] += b_state[:2]
-        fresh[:2] /= 2
-        self._fresh = fresh.astype(np.float32)
-        self._held: dict[tuple[int, ...], Array] = {(): np.zeros(3 * self._size, np.float32)}
+        self._b_candidate = b_state[self._candidate] / 2
+        # A row for each input. In float64, so that the order in which BLAS adds leaves no trace.
+        fresh = inputs.astype(float) @ w_input.T
+        fresh += b_input
+        fresh[:, gates] += b_state[gates]
+        fresh[:, gates] /= 2
+        self._fresh_gates, self._fresh_candidate = (fresh[:, of].astype(np.float32) for of in (gates, self._candidate))
+        at_start = np.zeros(3 * self._size, np.float32)
+        self._held: dict[bool, dict[_Chords, Array]] = {False: {(): at_start}, True: {(): at_start}}
 
-    def final_states(self, steps: Array) -> Array:
-        """A row for each column of `steps`."""
-        sequences = [tuple(sequence) for sequence in steps.T.tolist()]
+    def final_states(self, sequences: list[_Chords], fine: bool) -> Array:
+        """A row for each of the sequences, which have one length."""
         states = np.zeros((1, self._size), np.float32)
-        row_of: dict[tuple[int, ...], int] = {(): 0}
-        for length in range(1, len(steps) + 1):
-            products = self._products(states, list(row_of))
-            prefixes = list(dict.fromkeys(sequence[:length] for sequence in sequences))
+        row_of: dict[_Chords, int] = {(): 0}
+        for length in range(1, len(sequences[0]) + 1):
+            products = self._products(states, list(row_of), fine)
+            prefixes = list(dict.fromkeys([sequence[:length] for sequence in sequences]))
             parents = [row_of[prefix[:-1]] for prefix in prefixes]
-            fresh = self._fresh.take([prefix[-1] for prefix in prefixes], axis=1)
-            states = self._step(states[parents], np.array([products[parent] for parent in parents]), fresh)
+            chords = np.array([prefix[-1] for prefix in prefixes])
+            states = self._step(states.take(parents, axis=0), [products[parent] for parent in parents], chords)
             row_of = {prefix: row for row, prefix in enumerate(prefixes)}
         return states[[row_of[sequence] for sequence in sequences]]
 
-    def _products(self, states: Array, prefixes: list[tuple[int, ...]]) -> list[Array]:
+    def _products(self, states: Array, prefixes: list[_Chords], fine: bool) -> list[Array]:
         """Half the product for each row of `states`, which is the state after that prefix."""
-        new = [row for row, prefix in enumerate(prefixes) if prefix not in self._held]
-        found = dict(zip(new, self._times_state(states[new] / 2), strict=True))
-        self._held.update({prefixes[row]: found[row].copy() for row in new if len(set(prefixes[row])) == 1})
-        return [found[row] if row in found else self._held[prefix] for row, prefix in enumerate(prefixes)]
+        held = self._held[fine]
+        new = [row for row, prefix in enumerate(prefixes) if prefix not in held]
+        found = dict(zip(new, self._times_state(states.take(new, axis=0) * 0.5, fine), strict=True))
+        held.update({prefixes[row]: found[row].copy() for row in new if prefixes[row][1:] == prefixes[row][:-1]})
+        return [found[row] if row in found else held[prefix] for row, prefix in enumerate(prefixes)]
 
-    def _step(self, states: Array, products: Array, fresh: Array) -> Array:
-        """The next states. It works in place, and on a whole block for each gate, where NumPy is fastest."""
-        products = products.reshape(len(states), 3, -1).transpose(1, 0, 2).copy()
-        gates = products[:2]
-        gates += fresh[:2]
+    def _step(self, states: Array, products: list[Array], chords: Array) -> Array:
+        """The next states. It works in place, since its time goes to moving memory."""
+        gates = np.array([product[self._gates] for product in products])
+        gates += self._fresh_gates.take(chords, axis=0)
         np.tanh(gates, out=gates)
         gates += 1
-        twice_reset, twice_update, candidate = products
+        twice_reset, twice_update = gates[:, : self._size], gates[:, self._size :]
+        candidate = np.array([product[self._candidate] for product in products])
         candidate += self._b_candidate
         candidate *= twice_reset
-        candidate += fresh[2]
+        candidate += self._fresh_candidate.take(chords, axis=0)
         np.tanh(candidate, out=candidate)
         states -= candidate
         states *= twice_update
@@ -171,5 +177,5 @@ class _Direction:
 
 
 @lru_cache(maxsize=4)
-def _encoder(checkpoint: str | None, _label: str, inputs: bytes, fine: bool) -> _Encoder:
-    return _Encoder(load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36), fine)
+def _encoder(checkpoint: str | None, _label: str, inputs: bytes) -> _Encoder:
+    return _Encoder(load(checkpoint)[0], np.frombuffer(inputs, dtype=np.float32).reshape(-1, 36))

@@ -6,29 +6,33 @@ from earmark.core.arrays import Array
 
 _LARGEST = 127
 _FINER = 2 * _LARGEST
+_ROWS_A_BLOCK = 128  # Rounding a large matrix whole spends most of its time on getting fresh memory.
 
 
 class RoundedMap:
-    """`rows @ weights.T` in 8-bit products, for which NumPy has no fast routine.
+    """`rows @ weights.T` in 8-bit products, for which NumPy has no fast routine."""
 
-    Most of the error comes from rounding the rows, whose values differ more in size than the weights do. `fine` gives
-    each value a second byte for what the first left over, which takes twice as long.
-    """
-
-    def __init__(self, weights: Array, fine: bool) -> None:
+    def __init__(self, weights: Array) -> None:
         import numkong
 
-        scaled, self._scales = _scaled(weights)
-        self._packed = numkong.dots_pack(np.rint(scaled, out=scaled).astype(np.int8))
-        self._dots, self._fine = numkong.dots_packed, fine
+        whole, self._scales = np.empty(weights.shape, np.int8), np.empty(len(weights), np.float32)
+        for at in range(0, len(weights), _ROWS_A_BLOCK):
+            block = slice(at, at + _ROWS_A_BLOCK)
+            scaled, self._scales[block] = _scaled(weights[block])
+            whole[block] = np.rint(scaled, out=scaled)
+        self._packed, self._dots = numkong.dots_pack(whole), numkong.dots_packed
 
-    def __call__(self, rows: Array) -> Array:
+    def __call__(self, rows: Array, fine: bool) -> Array:
+        """Most of the error comes from rounding the rows, whose values differ more in size than the weights do.
+
+        `fine` gives each value a second byte for what the first left over, which takes twice as long.
+        """
         if not len(rows):
             return np.zeros((0, len(self._scales)), np.float32)
         scaled, scales = _scaled(rows)
         whole = np.rint(scaled)
         products = self._times(whole)
-        if self._fine:
+        if fine:
             products += self._times(np.rint((scaled - whole) * _FINER)) / _FINER
         products *= scales[:, None]
         products *= self._scales

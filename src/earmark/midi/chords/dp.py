@@ -4,6 +4,8 @@ Every score is a whole number that float32 holds exactly. Ties therefore go to t
 the shortest span on any machine, and the fastest matrix product can be used.
 """
 
+from functools import cache
+
 import numpy as np
 
 from earmark.core.arrays import Array, count_table, expand_ranges, range_minimum
@@ -16,26 +18,33 @@ from earmark.midi.timebase import beats, beats_a_bar
 FRAME = 5280  # Parts of a frame: exact at 96, 120, 220, 480 and 960 ticks a quarter.
 POINT = 60 * FRAME  # A score of 1.
 LONGEST_SPAN = 12
-_SPANS_A_BLOCK = 512  # Their scores stay in the processor's cache.
+_NO_CHORD_FIT = POINT // 5
+_BASS_WEIGHT = 30
+_CHROMA, _CHOSEN, _BASS = slice(12), 12, slice(13, 25)  # The columns of features and weights.
+_SPANS_A_BLOCK = 448  # Their scores stay in the processor's cache.
 
 
-def _weights() -> Array:
-    """A row for each chord: what it pays for chroma, for bass, and for being chosen."""
+@cache
+def _weights(qualities: frozenset[str] | None) -> tuple[Array, Array, Array]:
+    """The chords that may be chosen, and a row for each: what it pays for chroma, for being chosen, and for bass.
+
+    The last array has the rows of the real chords without their bass, in rounds of one chord on each bass from C to B.
+    """
     size = np.maximum(vocabulary.TONES.sum(axis=1, keepdims=True), 1)
     cost = (6 * size + 3 * vocabulary.INVERTED[:, None]) * FRAME
-    weights = np.hstack([60 * (2 * vocabulary.TONES - 1) / size, 30 * vocabulary.BASS, -cost])
-    weights[vocabulary.NO_CHORD] = [0] * 24 + [POINT // 5]
-    return weights.astype(np.float32)
-
-
-_WEIGHTS = _weights()
+    weights = np.hstack([60 * (2 * vocabulary.TONES - 1) / size, -cost, _BASS_WEIGHT * vocabulary.BASS])
+    weights[vocabulary.NO_CHORD] = 0
+    weights[vocabulary.NO_CHORD, _CHOSEN] = _NO_CHORD_FIT
+    chords = vocabulary.with_qualities(qualities)
+    by_bass = chords[1:][vocabulary.BASS[chords[1:]].argmax(axis=1).argsort(kind="stable")]
+    rounds = by_bass.reshape(12, -1).T.ravel()
+    return chords, weights[chords].astype(np.float32), weights[rounds, : _BASS.start].astype(np.float32)
 
 
 @feature
 def frame_chords(piece: Piece, qualities: frozenset[str] | None = None) -> Array:
     """The vocabulary index of the chord in each half beat, from all qualities or only some."""
-    candidates = vocabulary.with_qualities(qualities)
-    weights = _WEIGHTS[candidates]
+    candidates, weights, rounds = _weights(qualities)
     frames = 2 * vocabulary.beats_to_label(piece)
     if not frames:
         return np.empty(0, dtype=np.int64)
@@ -50,7 +59,7 @@ def frame_chords(piece: Piece, qualities: frozenset[str] | None = None) -> Array
     best_fit = np.empty(len(first), dtype=np.int64)
     for at in range(0, len(first), _SPANS_A_BLOCK):
         block = slice(at, at + _SPANS_A_BLOCK)
-        best_fit[block] = (weights @ _span_features(sums, first[block], last[block] + 1).T).max(axis=0)
+        best_fit[block] = _best_fit(_span_features(sums, first[block], last[block] + 1).T, rounds)
     on_beat, mid_bar = number % 2, 2 * number - 2 == number.max()
     scores = best_fit + back * (POINT * 7 // 10) + (on_beat * (POINT // 5) + mid_bar * (POINT * 3 // 20))[first]
 
@@ -61,24 +70,29 @@ def frame_chords(piece: Piece, qualities: frozenset[str] | None = None) -> Array
 
 def _span_features(sums: Array, first: Array, end: Array) -> Array:
     features = (sums.take(end, axis=0) - sums.take(first, axis=0)).astype(np.float32)
-    features[:, -1] = 1
+    features[:, _CHOSEN] = 1
     return features
+
+
+def _best_fit(features: Array, rounds: Array) -> Array:
+    """The best chord's score for each column. Adding the bass only to the best chord on it halves the product."""
+    on_each_bass = (rounds @ features[: _BASS.start]).reshape(-1, 12, features.shape[1]).max(axis=0)
+    on_each_bass += _BASS_WEIGHT * features[_BASS]
+    return on_each_bass.max(axis=0, initial=_NO_CHORD_FIT)
 
 
 def _best_cuts(scores: list[int], choices: list[int]) -> Array:
     """The span boundaries with the best total. `scores` lists each frame's spans, shortest first."""
-    totals, starts = [0], [0]
-    at = 0
+    totals, starts, following = [0], [0], iter(scores).__next__
     for frame, count in enumerate(choices):
-        best, best_start = scores[at] + totals[frame], frame
-        start = frame
-        for score in scores[at + 1 : at + count]:
+        best = following() + totals[frame]
+        start = best_start = frame
+        while count := count - 1:
             start -= 1
-            if (total := score + totals[start]) > best:
+            if (total := following() + totals[start]) > best:
                 best, best_start = total, start
         totals.append(best)
         starts.append(best_start)
-        at += count
     cuts = [len(choices)]
     while cuts[-1]:
         cuts.append(starts[cuts[-1]])
@@ -94,7 +108,7 @@ def _frame_numbers(piece: Piece, frames: int) -> Array:
 
 
 def _running_features(piece: Piece, frames: int) -> Array:
-    """Running sums over frames of 12 chroma values, 12 bass values and a spare column."""
+    """Running sums over frames of 12 chroma values, a spare column and 12 bass values."""
     notes = pitched(piece)
     # Positions in frames are the fractions start / start_unit and end / end_unit.
     beat, offset, start_unit = beats(piece).locate(notes.start)
@@ -106,12 +120,12 @@ def _running_features(piece: Piece, frames: int) -> Array:
     first, stop = (5 * start + start_unit) // (5 * start_unit), -((end_unit - 5 * end) // (5 * end_unit))
     heard = first < stop
     start_part, end_part = _parts(start, start_unit)[heard], _parts(end, end_unit)[heard]
-    sums[1:, :12] = _chroma(first[heard], stop[heard], start_part, end_part, pitch_classes(piece)[heard], frames)
+    sums[1:, _CHROMA] = _chroma(first[heard], stop[heard], start_part, end_part, pitch_classes(piece)[heard], frames)
 
     first, stop = (40 * start + start_unit) // (5 * start_unit), (40 * end + end_unit) // (5 * end_unit)
     lowest = range_minimum(first, stop, notes.pitch, 8 * frames)
     slot = (lowest < 128).nonzero()[0]
-    sums[1:, 12:24] = count_table(slot >> 3, lowest[slot] % 12, (frames, 12)) * (FRAME // 8)
+    sums[1:, _BASS] = count_table(slot >> 3, lowest[slot] % 12, (frames, 12)) * (FRAME // 8)
     return sums.cumsum(axis=0, out=sums)
 
 
