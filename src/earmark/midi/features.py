@@ -6,15 +6,14 @@ from earmark.core.arrays import Array, count_table, covered, run_starts
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 from earmark.midi.piece import MAX_TICK, Notes, Piece, pitched, some_pitched
+from earmark.midi.theory import PITCH_CLASS
 from earmark.midi.timebase import onsets_in_bars
-
-_PITCH_CLASS = np.arange(128) % 12
 
 
 @feature
 def pitch_classes(piece: Piece) -> Array:
     """The class of each pitched note."""
-    return _PITCH_CLASS[pitched(piece).pitch]
+    return PITCH_CLASS[pitched(piece).pitch]
 
 
 @feature

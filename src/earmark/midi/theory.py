@@ -6,6 +6,8 @@ import numpy as np
 
 from earmark.core.arrays import Array
 
+PITCH_CLASS = np.arange(128) % 12
+"""Looking a pitch up here is several times as fast as dividing it."""
 QUALITIES = {
     "maj": (0, 4, 7),
     "min": (0, 3, 7),

@@ -26,13 +26,13 @@ def seconds(piece: Piece, ticks: Array) -> Array:
 def ticks_at(piece: Piece, times: Array) -> Array:
     """The tick, with its fraction, at each time."""
     changes, elapsed, tick_length = _tempo_map(piece)
-    span = elapsed.searchsorted(times, side="right").clip(min=1) - 1
+    span = elapsed[1:].searchsorted(times, side="right")
     return changes[span] + (times - elapsed[span]) / tick_length[span]
 
 
 @feature
 def _tempo_map(piece: Piece) -> tuple[Array, Array, Array]:
-    changes, quarter = np.array(piece.tempos).T
+    changes, quarter = np.array(list(zip(*piece.tempos, strict=True)), dtype=float)
     if not quarter.min() > 0:
         raise Undefined("a tempo event gives a quarter note no length")
     tick_length = quarter / (1e6 * piece.resolution)

@@ -26,11 +26,11 @@ for _number, _keys in enumerate(
 
 def features(heard: Passages) -> Features:
     notes, drums = heard.notes, heard.drums
-    family, (low, high) = _FAMILIES[notes.program], _RANGES[notes.program].T
+    family, (low, high) = _FAMILIES[notes.program], _RANGES.take(notes.program, axis=0).T
     outside = np.maximum(np.maximum(low - notes.pitch, notes.pitch - high) - 3, 0) / 5
-    lowest = notes.pitch < heard.mean(notes.passage, notes.pitch)[notes.passage] - 12
+    lowest = notes.pitch < heard.mean_pitch - 12
     programs = heard.shares(notes.passage, notes.program, 128)
-    has_drums = np.minimum(heard.total(drums.passage) / heard.seconds, 1)
+    has_drums = np.minimum(heard.counts(drums.passage) / heard.seconds, 1)
     kit = np.sqrt(heard.shares(drums.passage, _DRUMS[drums.pitch], 6))
     steady = recurrence(heard, drums).max(axis=1) if len(drums.time) else has_drums
     return {

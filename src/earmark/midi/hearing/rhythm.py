@@ -1,24 +1,28 @@
 """When notes start, how long they last, and whether there is a pulse."""
 
+from bisect import bisect_left
+from functools import cache
+
 import numpy as np
 
-from earmark.core.arrays import Array
-from earmark.midi.hearing.passages import Features, Notes, Passages, band_peaks
+from earmark.core.arrays import Array, differences
+from earmark.midi.hearing.passages import Features, Passages, band_peaks
 
 _STEP = 0.025
 _BLUR = 0.035
 """Seconds. A player's unevenness is well within it, and a generator's jitter is not."""
 _SHORT_SECONDS = 4
+_FAST_SIZES = sorted(2**twos * 3**threes * 5**fives for twos in range(13) for threes in range(8) for fives in range(6))
 
 
 def features(heard: Passages) -> Features:
     notes, events = heard.notes, heard.events
     within = events.passage[1:] == events.passage[:-1]
-    passage, gap = events.passage[1:][within], np.diff(events.time)[within]
-    ratio = np.abs(np.diff(np.log2(gap + 0.05)))
+    passage, gap = events.passage[1:][within], differences(events.time)[within]
+    ratio = np.abs(differences(np.log2(gap + 0.05)))
     # Gaps within about a third of each other are heard as equal.
-    uneven = np.abs(np.diff(gap)) / np.minimum(gap[1:], gap[:-1])
-    rates = [heard.total(side.passage) / heard.seconds for side in (notes, events)]
+    uneven = np.abs(differences(gap)) / np.minimum(gap[1:], gap[:-1])
+    rates = [heard.counts(side.passage) / heard.seconds for side in (notes, events)]
     sounded = heard.spans(0.25, 0.25).sum(axis=0) / 2
     return {
         "density": np.log(np.column_stack([*rates, sounded.mean(axis=1) + 0.1])),
@@ -27,19 +31,15 @@ def features(heard: Passages) -> Features:
         "evenness": heard.mean(passage[1:], np.exp(-((uneven / 0.4) ** 4))),
         "lengths": np.sqrt(heard.soft_shares(notes.passage, np.log2(notes.length / 0.06 + 1) / 1.5, 5) + 0.01),
         "rests": np.sqrt(np.maximum(1 - sounded, 0).mean(axis=1) + 0.01),
-        "pulse": pulse(heard, notes),
+        "pulse": _pulse(heard),
     }
 
 
-def onset_curve(heard: Passages, notes: Notes) -> Array:
-    return heard.spread(notes.passage, notes.time / _STEP, int(heard.seconds / _STEP) + 2).astype(np.float32)
-
-
-def pulse(heard: Passages, notes: Notes) -> Array:
+def _pulse(heard: Passages) -> Array:
     """The peaks of the onsets' autocorrelation over the passage, and over stretches too short for rubato."""
-    curve = onset_curve(heard, notes)
-    size = round(_SHORT_SECONDS / _STEP)
-    stretches = np.pad(curve, ((0, 0), (0, -curve.shape[1] % size))).reshape(-1, size)
+    width, size = int(heard.seconds / _STEP) + 2, round(_SHORT_SECONDS / _STEP)
+    curve = heard.spread(heard.notes.passage, heard.notes.time / _STEP, width).astype(np.float32)
+    stretches = _padded(curve, width + -width % size).reshape(-1, size)
     short = band_peaks(_autocorrelation(stretches), _STEP, (0.15, 0.6, 2)).reshape(heard.count, -1, 2)
     weights = np.minimum(stretches.sum(axis=1), 8).reshape(heard.count, -1, 1)
     local = (short * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1)
@@ -48,10 +48,22 @@ def pulse(heard: Passages, notes: Notes) -> Array:
 
 def _autocorrelation(curves: Array) -> Array:
     """Of the blurred curves, without their slow swells."""
-    from scipy import fft
+    width = curves.shape[1]
+    size = _FAST_SIZES[bisect_left(_FAST_SIZES, width * 3 // 2)]
+    # NumPy transforms several rows at once, and in float32, only if they are padded already and it has to scale them.
+    spectra = np.fft.rfft(_padded(curves - curves.mean(axis=1, keepdims=True), size), norm="ortho")
+    products = np.fft.irfft(((spectra.real**2 + spectra.imag**2) * _passed(size)).astype(np.complex64), size)
+    return products[:, : width // 2] / np.maximum(products[:, :1], 1e-6 / size)
 
-    size = fft.next_fast_len(curves.shape[1] * 3 // 2, real=True)
-    spectra, hertz = fft.rfft(curves - curves.mean(axis=1, keepdims=True), size), fft.rfftfreq(size, _STEP)
-    kept = np.exp(-((2 * np.pi * _BLUR * hertz) ** 2)) * (1 - np.exp(-((hertz / 0.5) ** 2)))
-    products = fft.irfft((spectra.real**2 + spectra.imag**2) * kept.astype(np.float32), size)
-    return products[:, : curves.shape[1] // 2] / np.maximum(products[:, :1], 1e-6)
+
+@cache
+def _passed(size: int) -> Array:
+    """The share of the power at each frequency that is neither blurred away nor a slow swell."""
+    hertz = np.fft.rfftfreq(size, _STEP)
+    return (np.exp(-((2 * np.pi * _BLUR * hertz) ** 2)) * (1 - np.exp(-((hertz / 0.5) ** 2)))).astype(np.float32)
+
+
+def _padded(rows: Array, width: int) -> Array:
+    padded = np.zeros((len(rows), width), rows.dtype)
+    padded[:, : rows.shape[1]] = rows
+    return padded

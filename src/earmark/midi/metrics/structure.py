@@ -93,13 +93,16 @@ def _chroma(piece: Piece, first: int, beats: int) -> Array:
 def _similarity(chroma: Array) -> Array:
     """Points for each pair of beats: the most alike quarter score 0 to 1, the rest -2, and two rests 0."""
     unit, rests = unit_rows(chroma), np.flatnonzero(~chroma.any(axis=1))
-    cosine = (_COSINE_STEPS * unit @ unit.T + 0.5).astype(np.intp)
+    cosine = _COSINE_STEPS * unit @ unit.T
+    cosine += 0.5
+    cosine = cosine.astype(np.intp)
     at_most = np.bincount(cosine.ravel()).cumsum()
     sounding_pairs = (len(chroma) - len(rests)) ** 2
     cut = min(int(at_most.searchsorted(cosine.size - sounding_pairs // 4)), _COSINE_STEPS - 1)
     above = np.arange(_COSINE_STEPS + 1) - cut
-    points = np.where(above > 0, above * _POINTS // (_COSINE_STEPS - cut), -2 * _POINTS).astype(np.int32)[cosine]
-    points[np.ix_(rests, rests)] = 0
+    points = np.where(above > 0, above * _POINTS // (_COSINE_STEPS - cut), -2 * _POINTS).astype(np.int32)
+    points = points.take(cosine)
+    points[rests[:, None], rests] = 0
     np.fill_diagonal(points, _POINTS)
     return points
 
@@ -129,7 +132,7 @@ def _diagonal_sums(chroma: Array) -> list[Array]:
     # Rows one longer than the matrix's turn its diagonals into columns, along which sums run.
     skewed = np.zeros((beats + 1, beats + 2), np.int32)
     sums = skewed.reshape(-1)[: (beats + 1) ** 2].reshape(beats + 1, beats + 1)
-    sums[1:, 1:] = _similarity(chroma) * _COUNT
+    np.multiply(_similarity(chroma), _COUNT, out=sums[1:, 1:])
     skewed.cumsum(axis=0, out=skewed)
     return [sums[:, phase::_STRIDE].copy() for phase in range(_STRIDE)]
 
@@ -148,7 +151,11 @@ def _best_families(gains: Array, lengths: Array) -> Array:
     """For each segment, the greatest sum of gains whose repeats do not overlap. `gains` is overwritten."""
     by_end_and_length = gains.reshape(-1, gains.shape[2])
     begins = np.maximum(np.arange(len(gains))[:, None] - lengths, 0) * len(lengths) + np.arange(len(lengths))
-    for earlier, best, begin in zip(gains[:-1], gains[1:], begins[1:], strict=True):
-        best += by_end_and_length.take(begin, axis=0)
-        np.maximum(best, earlier, out=best)
+    # No repeat is shorter than this, so that many ends in a row build only on what came before them all.
+    shortest, rows = int(lengths[0]), list(gains)
+    for at in range(1, len(gains), shortest):
+        block = gains[at : at + shortest]
+        block += by_end_and_length.take(begins[at : at + shortest], axis=0)
+        for earlier, best in pairwise(rows[at - 1 : at + shortest]):
+            np.maximum(best, earlier, out=best)
     return gains[-1].copy()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.core.arrays import Array, run_starts
+from earmark.core.arrays import Array, differences, run_starts
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 from earmark.midi.piece import DRUMS, Piece
@@ -64,14 +64,15 @@ def accents(piece: Piece) -> Accents:
     )
     cues = standardised(cues)
     strength = _WEIGHTS @ cues
-    time = np.add.reduceat(start, firsts) / np.diff(firsts, append=len(start))
+    time = np.add.reduceat(start, firsts) / differences(np.concatenate([firsts, [len(start)]]))
     return Accents(time, start[firsts], strength / max(strength.std(), 0.1), cues[0], cues[2], cues[3], cues[4])
 
 
 def event_begins(start: Array) -> Array:
     """True at each event's first note. A long chain of close onsets, such as a glissando, is several events."""
-    begins = np.diff(start, prepend=-1) > _TOGETHER + 1e-7
-    return begins | run_starts((start - start[begins][begins.cumsum() - 1] + 1e-7) // _LONGEST_EVENT)
+    begins = differences(np.concatenate([[-1], start])) > _TOGETHER + 1e-7
+    since = start - np.maximum.accumulate(np.where(begins, start, -np.inf))
+    return begins | run_starts(np.floor((since + 1e-7) / _LONGEST_EVENT))
 
 
 def standardised(rows: Array) -> Array:

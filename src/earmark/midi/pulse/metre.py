@@ -5,6 +5,7 @@ import numpy as np
 from earmark.core.arrays import Array, count_table, unit_rows
 from earmark.midi.piece import DRUMS, Piece
 from earmark.midi.pulse.accents import accents, note_times, standardised
+from earmark.midi.theory import PITCH_CLASS
 
 _SLIP = 6.0
 """What a bar of another length costs, in standard deviations of one beat's evidence."""
@@ -35,7 +36,7 @@ def _evidence(piece: Piece, beats: Array) -> Array:
     # A note just before a beat belongs to it. Rows are running sums, with two beats of margin at each end.
     beat = (np.interp(start, beats, beat_numbers) + 0.13).astype(np.int64)
     weight = (piece.program != DRUMS) * np.minimum(length, 1)
-    sums = count_table(beat + 3, piece.pitch % 12, (count + 4, 12), weight).cumsum(axis=0)
+    sums = count_table(beat + 3, PITCH_CLASS[piece.pitch], (count + 4, 12), weight).cumsum(axis=0)
     before, after = unit_rows(sums[2:-2] - sums[:-4]), unit_rows(sums[4:] - sums[2:-2])
     change = (1 - np.einsum("ij,ij->i", before, after)) * after.any(axis=1)
     return standardised(np.array([on_beat, change])).sum(axis=0) / 1.5
@@ -43,7 +44,7 @@ def _evidence(piece: Piece, beats: Array) -> Array:
 
 def _downbeats(evidence: Array, size: int) -> tuple[float, Array]:
     """The best choice of one beat from each `size` in turn, with its score. It keeps its place unless it pays."""
-    rows = np.pad(evidence, (0, -len(evidence) % size)).reshape(-1, size).tolist()
+    rows = np.concatenate([evidence, np.zeros(-len(evidence) % size)]).reshape(-1, size).tolist()
     totals, history = [0.0] * size, []
     for row in rows:
         slipping = max(totals) - _SLIP
