@@ -1,12 +1,16 @@
-"""Compare the metrics that share smg-metrics' definition, file by file: `python -m benchmarks.agreement DIR`."""
+"""Compare the metrics that share smg-metrics' definition, file by file: `python -m benchmarks.agreement DIR...`.
 
+With `--gs`, print instead each tool's mean `gs` for each folder, a metric on which the two differ.
+"""
+
+import argparse
 import math
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import smg_metrics
 
 from benchmarks.timing import files_in
@@ -53,14 +57,33 @@ def partner_of(file: Path, siblings: list[Path]) -> Path:
     return truth if truth.exists() and truth != file else siblings[(siblings.index(file) + 1) % len(siblings)]
 
 
-if __name__ == "__main__":
+def print_disagreements(folders: list[Path], count: int) -> None:
     differing: Counter[str] = Counter()
-    total = 0
-    for folder in sys.argv[1:]:
-        files = files_in(Path(folder), (".mid",), 30)
-        total += len(files)
+    total = agreeing = 0
+    for folder in folders:
+        files = files_in(folder, (".mid",), count)
         for file in files:
             if found := disagreements(file, partner_of(file, files)):
                 differing.update(found.keys())
                 print(file, partner_of(file, files).name, found, flush=True)
-    print(f"{total} files; disagreements by metric: {dict(differing)}")
+            total, agreeing = total + 1, agreeing + (not found)
+    print(f"{agreeing} of {total} files agree on everything; disagreements by metric: {dict(differing)}")
+
+
+def print_mean_gs(folders: list[Path]) -> None:
+    for folder in folders:
+        files = files_in(folder, (".mid",))
+        ours, theirs = (np.nanmean(list(map(tool.grooving_pattern_similarity, files))) for tool in (smg, smg_metrics))
+        print(f"{folder}, {len(files)} files: earmark {ours:.3f}, smg-metrics {theirs:.3f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--count", type=int, default=30, help="the most files to compare from each folder")
+    parser.add_argument("--gs", action="store_true")
+    options = parser.parse_args()
+    if options.gs:
+        print_mean_gs(options.folders)
+    else:
+        print_disagreements(options.folders, options.count)

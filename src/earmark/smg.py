@@ -137,20 +137,24 @@ def distribution_eval(pred_path: Any, ref_path: Any) -> DistributionResult:
     return DistributionResult._of(pred_path, ref_path)
 
 
-def _of_one_file(name: str) -> Callable[[Any], float]:
-    def value(midi_path: Any) -> float:
-        return _value(name, midi_path)
+def _of_one_file(public_name: str, metric: str = "") -> Callable[[Any], float]:
+    metric = metric or public_name
 
-    value.__doc__ = _FUNCTIONS[name].__doc__
+    def value(midi_path: Any) -> float:
+        return _value(metric, midi_path)
+
+    # A function is sent to another process by its name.
+    value.__name__ = value.__qualname__ = public_name
+    value.__doc__ = _FUNCTIONS[metric].__doc__
     return value
 
 
-pitch_class_entropy = _of_one_file("pce")
-scale_consistency = _of_one_file("sc")
-chord_histogram_entropy = _of_one_file("che")
+pitch_class_entropy = _of_one_file("pitch_class_entropy", "pce")
+scale_consistency = _of_one_file("scale_consistency", "sc")
+chord_histogram_entropy = _of_one_file("chord_histogram_entropy", "che")
 mean_ioi = _of_one_file("mean_ioi")
-grooving_pattern_similarity = _of_one_file("gs")
-empty_beat_rate = _of_one_file("ebr")
+grooving_pattern_similarity = _of_one_file("grooving_pattern_similarity", "gs")
+empty_beat_rate = _of_one_file("empty_beat_rate", "ebr")
 polyphony = _of_one_file("polyphony")
 polyphony_rate = _of_one_file("polyphony_rate")
 pitch_entropy = _of_one_file("pitch_entropy")

@@ -1,12 +1,15 @@
 import importlib.util
 import inspect
 import math
+import pickle
 
 import pytest
-from support import MIDI_CASES, run_json
+from support import MIDI_CASES, needs_weights, run_json
 
 import earmark
 from earmark import smg
+from earmark.cli.main import main
+from earmark.core.errors import UsageError
 
 PRED, REF = MIDI_CASES / "invariance" / "base.mid", MIDI_CASES / "invariance" / "ref.mid"
 
@@ -79,3 +82,84 @@ def test_every_function_and_class_of_smg_metrics_is_there():
         if importlib.util.find_spec(f"smg_metrics.{name}") is None:
             ours, theirs = (inspect.signature(getattr(module, name)).parameters for module in (smg, peer))
             assert [(p.name, p.default) for p in ours.values()] == [(p.name, p.default) for p in theirs.values()], name
+
+
+def cases(names):
+    return [MIDI_CASES / f"{name}.mid" for name in names.split()]
+
+
+# Each value is worked out from the definition. The last column says whether smg-metrics is right on that file.
+CALLS = [
+    ("pitch_class_entropy", "triad", {}, math.log2(3), True),
+    ("scale_consistency", "one_sharp", {}, 15 / 16, True),
+    ("chord_histogram_entropy", "c_f_g", {}, math.log2(3), True),
+    ("empty_beat_rate", "two_rests", {}, 1 / 2, False),
+    ("polyphony", "triad", {}, 3, True),
+    ("polyphony_rate", "dyad", {}, 1, False),
+    ("pitch_entropy", "dyad", {}, 1, True),
+    ("pitch_range", "triad", {}, 7, True),
+    ("n_pitches_used", "triad", {}, 3, True),
+    ("n_pitch_classes_used", "c_f_g", {}, 7, True),
+    ("pitch_in_scale_rate", "triad", {"root": 0, "mode": "minor"}, 2 / 3, True),
+    ("out_of_key_fraction", "one_sharp", {}, 1 / 16, False),
+    ("out_of_key_fraction", "one_sharp", {"step_resolution": 1}, 1 / 4, True),
+    ("ngram_diversity", "quarter_triads", {}, 3 / 9, True),
+    ("ngram_diversity", "quarter_triads", {"n": 2}, 3 / 11, True),
+    ("onset_xor_distance", "even_16ths odd_16ths", {}, 1, False),
+    ("onset_xor_distance", "quarter_triads offbeats", {"positions_per_bar": 8}, 1 / 4, True),
+    ("note_overlap", "one_bar one_bar_staccato", {}, 0, True),
+    ("note_overlap", "one_bar one_bar_staccato", {"offset_ratio": None}, 1 / 2, True),
+    ("compute_ca", "stab2_c stab2_fs", {}, 2 / 3, True),
+    ("compute_ca", "last_bar_wrong two_c", {"method": "viterbi"}, 1 / 2, True),
+    ("compute_ca", "a_min7 a_maj", {"method": "viterbi"}, 0, False),
+]
+
+
+@pytest.mark.parametrize(("name", "files", "options", "expected"), [call[:4] for call in CALLS])
+def test_each_function_follows_its_definition(name, files, options, expected):
+    function = pickle.loads(pickle.dumps(getattr(smg, name)))  # As a process pool would.
+    assert function(*cases(files), **options) == pytest.approx(expected)
+
+
+def test_smg_metrics_agrees_exactly_where_it_is_right():
+    peer = pytest.importorskip("smg_metrics", reason="needs the peers extra")
+    for name, files, options, expected, is_right in CALLS:
+        assert (getattr(peer, name)(*cases(files), **options) == pytest.approx(expected)) == is_right, (name, options)
+    # Its last chord ends half a beat early.
+    ours, theirs = (module.recognize_chords_beat(*cases("c_f_g")) for module in (smg, peer))
+    assert [(start, label) for start, _, label in ours] == [(start, label) for start, _, label in theirs]
+
+
+def test_chord_intervals():
+    expected = [(0, 2, "C:maj"), (2, 4, "F:maj"), (4, 6, "G:maj")]
+    assert smg.recognize_chords_beat(*cases("c_f_g")) == expected
+    assert [(chord.start, chord.end, chord.label) for chord in smg.recognize_chords(*cases("c_f_g"))] == expected
+
+
+@needs_weights("chord-encoder")
+def test_cs_loads_its_model_once_and_frees_it():
+    smg.clear_cs_model_cache()
+    assert smg.compute_cs(*cases("cs_c cs_fs"), device="cuda") == pytest.approx(-0.5809, abs=0.002)
+    assert smg.compute_cs(*cases("cs_same_then_other cs_ref")) == pytest.approx(0.5233, abs=0.002)
+    assert [smg.clear_cs_model_cache(), smg.clear_cs_model_cache()] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: smg.ngram_diversity(PRED, n=0),
+        lambda: smg.out_of_key_fraction(PRED, step_resolution=2.5),
+        lambda: smg.onset_xor_distance(PRED, REF, positions_per_bar=0),
+        lambda: smg.compute_ca(PRED, REF, method="learnt"),
+        lambda: smg.recognize_chords_beat(PRED, extra_division=4),
+        lambda: earmark.midi.recognize_chords(PRED, qualities=","),
+    ],
+)
+def test_an_argument_that_cannot_apply_is_refused(call):
+    with pytest.raises(UsageError):
+        call()
+
+
+def test_folders_and_files_are_not_combined(capsys):
+    assert main(["smg", "-m", str(PRED), "--pred_dir", str(PRED.parent), "--ref_dir", str(PRED.parent)]) == 2
+    assert "cannot be combined" in capsys.readouterr().err

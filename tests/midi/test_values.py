@@ -1,15 +1,20 @@
 import json
+import subprocess
+import sys
 import tracemalloc
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
 from support import MIDI_CASES, needs_weights, value
 
 import earmark
 from earmark import Piece
 from earmark.midi import read, recognize_chords
 from earmark.midi.chords import dp, viterbi, vocabulary
+from earmark.midi.matching import largest_matching
 from earmark.midi.theory import SCALES
 
 CASES = json.loads((MIDI_CASES / "expected.json").read_text())
@@ -124,6 +129,30 @@ def test_an_empty_prediction_scores_zero():
 def test_stacked_notes_match_one_to_one():
     three, two = (Piece.from_notes(np.arange(n) * 5, [480] * n, [60] * n) for n in (3, 2))
     assert value("note_overlap_matched", three, two) == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("density", [0, 0.1, 0.3, 0.6, 1])
+def test_a_matching_is_the_one_that_scipy_finds(density):
+    near = np.abs(np.arange(6)[:, None] - np.arange(7)) < 2
+    for edges in near & (np.random.default_rng(0).random((100, 6, 7)) < density):
+        rows, columns = largest_matching(*edges.nonzero())
+        partner = maximum_bipartite_matching(csr_array(edges), perm_type="column")
+        assert rows.tolist() == np.flatnonzero(partner >= 0).tolist()
+        assert columns.tolist() == partner[rows].tolist()
+
+
+def test_quantised_notes_are_scored_without_scipy_or_numba():
+    program = """
+import sys, earmark
+from earmark.midi.demo import compose
+from earmark.midi.hearing.aspects import passage_vectors
+song = compose(0)
+columns = (column.repeat(2) for column in (song.start, song.end, song.pitch))
+doubled = earmark.Piece.from_notes(*columns, tempos=song.tempos)
+print(earmark.Scorer()(doubled, song)["note_overlap"], passage_vectors(song).shape[1])
+print(sorted({"scipy", "numba"} & sys.modules.keys()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["1.0", "22", "[]"]
 
 
 @pytest.mark.parametrize("start", [0, 2**28])

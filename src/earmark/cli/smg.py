@@ -68,6 +68,8 @@ def _compute(options: Namespace, reports: "list[earmark.Report]") -> dict[str, o
 
     if bool(options.pred) != bool(options.ref) or bool(options.pred_dir) != bool(options.ref_dir):
         raise UsageError("-p goes with -r, and --pred_dir with --ref_dir")
+    if options.pred_dir and (options.music or options.pred):
+        raise UsageError("--pred_dir and --ref_dir cannot be combined with -m, -p or -r")
     single, paired = _chosen_names(options)
     if options.pred_dir:
         from earmark.inputs.pairing import UNPAIRED

@@ -17,8 +17,8 @@ from earmark.core.errors import Undefined
 from earmark.core.item import Function, feature
 from earmark.midi.piece import MAX_TICK, NOTE_COLUMNS, Piece, in_order
 from earmark.midi.pulse.accents import accents, has_pulse
+from earmark.midi.pulse.downbeats import bar_places
 from earmark.midi.pulse.fit import TOLERANCE, Lacks, declared_fit
-from earmark.midi.pulse.metre import bar_places
 from earmark.midi.timebase import seconds, ticks_at
 
 RESOLUTION = 9600

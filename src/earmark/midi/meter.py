@@ -12,6 +12,7 @@ from earmark.midi.piece import Piece
 from earmark.midi.pulse.accents import accents
 from earmark.midi.pulse.recurrence import mean_at, pattern_recurrence
 from earmark.midi.tempo import divided, pulse_of
+from earmark.midi.timebase import beats_a_bar
 
 _LAGS = 57
 _RIVALS = {Meter(4, 4): 0.0, Meter(3, 4): 0.01, Meter(6, 8): 0.01, Meter(5, 4): 0.05, Meter(7, 8): 0.05}
@@ -34,9 +35,8 @@ class Heard(NamedTuple):
 
 def grouping(meter: Meter) -> tuple[int, bool]:
     """The beats of a bar without their factors of two, and whether each divides in three."""
-    is_compound = meter.numerator % 3 == 0 and meter.numerator > 3
-    beats = meter.numerator // 3 if is_compound else meter.numerator
-    return beats // (beats & -beats), is_compound
+    beats = beats_a_bar(meter.numerator)
+    return beats // (beats & -beats), beats != meter.numerator
 
 
 @feature

@@ -100,11 +100,11 @@ def change_features(frames: Frames) -> Array:
     """For each frame: its cues, and how the music after its start differs from the music before."""
     time, number = frames.edges[:-1], np.arange(len(frames.stop))
     sums, columns = frames.sums[:, _CHANGE_CHANNELS], [frames.cues]
+    now = _scaled(np.diff(sums, axis=0).astype(np.float32))
     for window in _CHANGE_WINDOWS:
         earlier = np.minimum(time.searchsorted(time - window), np.maximum(number - 1, 0))
         before = _scaled((sums[:-1] - sums[earlier]).astype(np.float32))
         after = _scaled((sums[time.searchsorted(time + window)] - sums[:-1]).astype(np.float32))
-        now = _scaled(np.diff(sums, axis=0).astype(np.float32))
         pairs = ((before, after), (now, before), (now, after))
         columns += [(one @ other.transpose(0, 2, 1)).reshape(-1, 9) for one, other in pairs]
     return np.hstack(columns)

@@ -42,6 +42,8 @@ def with_qualities(qualities: frozenset[str] | None) -> Array:
     """The indices of no chord and of the chords with these qualities; of all, for None."""
     if qualities is None:
         return np.arange(len(LABELS))
+    if not qualities:
+        raise UsageError(f"no chord quality is named; choose from {', '.join(QUALITIES)}")
     if strangers := qualities - QUALITIES.keys():
         raise UsageError(f"unknown chord quality {min(strangers)!r}; choose from {', '.join(QUALITIES)}")
     return np.flatnonzero([True, *(quality in qualities for _, quality, _ in _CHORDS)])

@@ -41,7 +41,7 @@ def counts(keys: Array) -> tuple[Array, Array]:
     return steps, np.bincount(paces, minlength=PACES**6).astype(np.int32)
 
 
-class Listing:
+class FirstUses:
     """The first use of each figure in each training item."""
 
     def __init__(self, most: int) -> None:

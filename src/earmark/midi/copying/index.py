@@ -64,7 +64,7 @@ class LineIndex(CopyIndex):
             raise UsageError(f"the training set has {train.rows:,} onsets in its lines; the limit is {_MOST_ONSETS:,}")
         size = train.rows + 2 * MARGIN
         step, pace, time = np.zeros(size, np.int8), np.zeros(size, np.int8), np.zeros(size, np.float32)
-        at, starts, roles, listed = MARGIN, [], [], figures.Listing(train.rows)
+        at, starts, roles, listed = MARGIN, [], [], figures.FirstUses(train.rows)
         for lines in map(Lines.of, train):
             own = slice(at, at + len(lines.step))
             step[own], pace[own], time[own] = lines.step, lines.pace, lines.time

@@ -1,6 +1,7 @@
 """When each note starts and stops sounding."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -12,8 +13,15 @@ from earmark.midi.timebase import seconds
 
 def settled(piece: Piece) -> Piece:
     """The piece with notes that share an onset and a pitch in one order, whatever the order of its tracks."""
+    return _reordered(piece) or piece
+
+
+@feature
+def _reordered(piece: Piece) -> Piece | Literal[False]:
+    """False if no notes share both, so that no piece holds itself."""
     if not ((piece.start[1:] == piece.start[:-1]) & (piece.pitch[1:] == piece.pitch[:-1])).any():
-        return piece
+        return False
+    # By start, pitch, end, program, velocity and track. Packing them into three keys halves the sorting.
     order = np.lexsort(
         (piece.track, piece.end << 15 | piece.program << 7 | piece.velocity, piece.start << 7 | piece.pitch)
     )

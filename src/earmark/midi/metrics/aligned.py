@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.core.arrays import Array, count_table, distinct, unit_rows
+from earmark.core.arrays import Array, count_table, distinct
 from earmark.core.builtin import metric
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
@@ -18,6 +18,7 @@ from earmark.midi.chords import dp, vocabulary
 from earmark.midi.grid import needs_grid, on_grid
 from earmark.midi.piece import DRUMS, Piece
 from earmark.midi.steps import onset_steps, quarters_in, steps_in
+from earmark.midi.theory import PITCH_CLASS
 from earmark.midi.timebase import bars, beats
 
 MAX_BARS = 50_000
@@ -56,7 +57,7 @@ def bar_chroma(piece: Piece, ref: Piece) -> float:
     As in the whole family, a bar that only one of the two plays in scores 0, and a bar that neither plays in, or that
     comes after the reference's last, is left out.
     """
-    return _mean_cosine(*(side.counts(side.piece.pitch % 12, 12) for side in _sides(piece, ref, drums=False)))
+    return _mean_cosine(*(side.counts(PITCH_CLASS[side.piece.pitch], 12) for side in _sides(piece, ref, drums=False)))
 
 
 @_aligned(catches="onset_jitter,silence,stopping_early")
@@ -157,7 +158,10 @@ def _sides(piece: Piece, ref: Piece, *, drums: bool) -> tuple[_Side, _Side]:
 
 
 def _mean_cosine(ours: Array, theirs: Array) -> float:
-    return min(np.einsum("ij,ij->", unit_rows(ours), unit_rows(theirs)) / len(ours), 1.0)
+    """Of rows of counts, so the product of two rows' squares is 0 or at least 1."""
+    ours, theirs = ours.astype(float), theirs.astype(float)
+    squares = np.vecdot(ours, ours) * np.vecdot(theirs, theirs)
+    return min((np.vecdot(ours, theirs) / np.sqrt(np.maximum(squares, 1))).sum() / len(ours), 1.0)
 
 
 def _mean_f1(ours: Array, theirs: Array) -> float:

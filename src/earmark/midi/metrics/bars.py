@@ -40,7 +40,7 @@ def _places_by_bar(piece: Piece) -> Array:
 def _mean_best_cosine(piece: Piece, ref: Piece, counts_of: Callable[[Piece], Array]) -> float:
     reference_notes(ref)
     (ours, empty), (theirs, _) = _directions(piece, counts_of), _directions(ref, counts_of)
-    best = np.concatenate([(ours[at : at + 128] @ theirs.T).max(axis=1) for at in range(0, len(ours), 128)])
+    best = np.concatenate([(theirs @ ours[at : at + 128].T).max(axis=0) for at in range(0, len(ours), 128)])
     return min((best.sum() + best[-1] * max(empty - 1, 0)) / bar_count(piece), 1.0)
 
 

@@ -86,9 +86,11 @@ def che(piece: Piece) -> float:
     class. A bar whose best cosine is under 0.5 has no chord and is left out.
     """
     counts = classes_by_bar(piece)
-    fit = (counts @ _BAR_CHORDS) ** 2 * _TWELVE_OVER_SIZE
-    has_chord = fit.max(axis=1) >= 3 * np.einsum("ij,ij->i", counts, counts)
-    labels = fit.argmax(axis=1)[has_chord]
+    fit = counts @ _BAR_CHORDS
+    fit *= fit
+    fit *= _TWELVE_OVER_SIZE
+    best = fit.argmax(axis=1)
+    labels = best[fit[np.arange(len(best)), best] >= 3 * np.einsum("ij,ij->i", counts, counts)]
     if not len(labels):
         raise Undefined("no bar has a chord")
     return entropy(np.bincount(labels))

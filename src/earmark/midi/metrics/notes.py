@@ -9,6 +9,7 @@ from earmark.core.builtin import metric
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 from earmark.midi.grid import needs_grid
+from earmark.midi.matching import largest_matching
 from earmark.midi.piece import DRUMS, Piece, pitched
 from earmark.midi.timebase import nearest_sixteenth, seconds
 
@@ -56,6 +57,7 @@ def note_overlap_matched(piece: Piece, ref: Piece) -> float:
 
 @feature
 def _sixteenth_and_pitch(piece: Piece) -> Array:
+    """One number for each note, whose lowest 8 bits are left free for its program."""
     return (nearest_sixteenth(piece.start, piece.resolution) << 7 | piece.pitch) << 8
 
 
@@ -89,24 +91,11 @@ def _matched_spans(piece: Piece, ref: Piece, tolerance: float, offset_ratio: flo
     if (high - low).sum() > MAX_CANDIDATES:
         raise Undefined(f"notes are stacked so densely that over {MAX_CANDIDATES:,} pairs could match")
     their_index, our_index = expand_ranges(low, high)
-    distance = np.abs(ours[:, our_index] - theirs[:, their_index]).round(4)
+    distance = np.abs(ours.take(our_index, axis=1) - theirs.take(their_index, axis=1)).round(4)
     fits = distance[0] <= tolerance
     if offset_ratio is not None:
         allowed = np.maximum(offset_ratio * (theirs[1] - theirs[0]), 0.05)
         # The margin keeps float noise from deciding a distance that equals the tolerance.
         fits &= distance[1] <= allowed[their_index] + 1e-9
-    their_index, our_index = _largest_matching(their_index[fits], our_index[fits])
-    return ours[:, our_index], theirs[:, their_index]
-
-
-def _largest_matching(rows: Array, columns: Array) -> tuple[Array, Array]:
-    """The most edges of a bipartite graph that share no end. The edges are sorted by row."""
-    if not len(rows) or (run_starts(rows).all() and np.bincount(columns).max() == 1):
-        return rows, columns
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
-    graph = csr_array((np.ones(len(rows), dtype=bool), columns, rows.searchsorted(np.arange(rows[-1] + 2))))
-    partner = maximum_bipartite_matching(graph, perm_type="column")
-    matched = (partner >= 0).nonzero()[0]
-    return matched, partner[matched]
+    their_index, our_index = largest_matching(their_index[fits], our_index[fits])
+    return ours.take(our_index, axis=1), theirs.take(their_index, axis=1)

@@ -117,7 +117,8 @@ def _scape(chroma: Array, times: Array) -> Array:
     counted = band.any(axis=1)
     if counted.any():
         lengths, band = lengths[counted], band[counted]
-        sums, groups = _diagonal_sums(chroma), np.array_split(lengths[:, 0], 1 + beats**2 // _PAIRS_A_PASS)
+        passes = min(1 + beats**2 // _PAIRS_A_PASS, len(lengths))
+        sums, groups = _diagonal_sums(chroma), np.array_split(lengths[:, 0], passes)
         total = np.vstack([_best_families(_gains(sums, group), group) for group in groups])
         count = np.maximum(-total % _COUNT, 1)
         score = ((total + count) / (_COUNT * _POINTS) - lengths) / (count * lengths)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.core.arrays import Array, differences, run_starts
+from earmark.core.arrays import Array, count_table, differences, run_starts, unit_rows
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 from earmark.midi.piece import DRUMS, Piece
+from earmark.midi.theory import PITCH_CLASS
 from earmark.midi.timebase import seconds
 
 MAX_HOURS = 3
@@ -66,6 +67,19 @@ def accents(piece: Piece) -> Accents:
     strength = _WEIGHTS @ cues
     time = np.add.reduceat(start, firsts) / differences(np.concatenate([firsts, [len(start)]]))
     return Accents(time, start[firsts], strength / max(strength.std(), 0.1), cues[0], cues[2], cues[3], cues[4])
+
+
+def harmony_change(piece: Piece, cell: Array, count: int, reach: int) -> tuple[Array, Array, Array]:
+    """For each of `count` cells, how far the harmony of the next `reach` cells is from that of as many before it.
+
+    `cell` is that of each note. It also returns whether any pitch starts before each cell, and whether any does after.
+    """
+    weight = (piece.program != DRUMS) * np.minimum(note_times(piece)[1], 1)
+    # The rows are running sums, with a margin at each end.
+    sums = count_table(cell + reach + 1, PITCH_CLASS[piece.pitch], (count + 2 * reach, 12), weight).cumsum(axis=0)
+    spans = unit_rows(sums[reach:] - sums[:-reach])
+    has_notes = spans.sum(axis=1) > 0
+    return 1 - np.einsum("ij,ij->i", spans[:-reach], spans[reach:]), has_notes[:-reach], has_notes[reach:]
 
 
 def event_begins(start: Array) -> Array:

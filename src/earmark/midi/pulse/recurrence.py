@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from earmark.core.arrays import Array, count_table, unit_rows
+from earmark.core.arrays import Array
 from earmark.midi.piece import DRUMS, Piece
-from earmark.midi.pulse.accents import accents, note_times
+from earmark.midi.pulse.accents import accents, harmony_change, note_times
 
 SLOTS = 24
 """The parts of a beat in `onset_recurrence`."""
@@ -26,11 +26,9 @@ def pattern_recurrence(piece: Piece, cells: Array, lags: int) -> Array:
     cues += [np.bincount(at, np.maximum(cue, 0), count) for cue in (events.depth, events.kick, events.snare)]
 
     cell = np.rint(np.interp(start, cells, numbers)).astype(np.int64)
-    weight = (piece.program != DRUMS) * np.minimum(length, 1)
-    sums = count_table(cell + 5, piece.pitch % 12, (count + 8, 12), weight).cumsum(axis=0)
-    before, after = unit_rows(sums[4:-4] - sums[:-8]), unit_rows(sums[8:] - sums[4:-4])
-    change = (1 - np.einsum("ij,ij->i", before, after)) * before.any(axis=1) * (np.bincount(cell, weight, count) > 0)
-    signals = np.column_stack([*cues, change])
+    change, has_begun, _ = harmony_change(piece, cell, count, 4)
+    has_notes = np.bincount(cell, (piece.program != DRUMS) * length, count) > 0
+    signals = np.column_stack([*cues, change * has_begun * has_notes])
     signals -= signals.mean(axis=0)
     # The floor keeps a cue that hardly varies from being blown up into a pattern.
     return _autocorrelation(signals / (signals.std(axis=0) + 0.1), lags)

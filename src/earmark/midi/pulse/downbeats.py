@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from earmark.core.arrays import Array, count_table, unit_rows
-from earmark.midi.piece import DRUMS, Piece
-from earmark.midi.pulse.accents import accents, note_times, standardised
-from earmark.midi.theory import PITCH_CLASS
+from earmark.core.arrays import Array
+from earmark.midi.piece import Piece
+from earmark.midi.pulse.accents import accents, harmony_change, note_times, standardised
 
 _SLIP = 6.0
 """What a bar of another length costs, in standard deviations of one beat's evidence."""
@@ -26,20 +25,17 @@ def bar_places(piece: Piece, beats: Array) -> tuple[Array, int]:
 
 def _evidence(piece: Piece, beats: Array) -> Array:
     """A bar tends to begin with a change of harmony, long and low notes, and the kick rather than the snare."""
-    events, (start, length), count = accents(piece), note_times(piece), len(beats)
+    events, count = accents(piece), len(beats)
     beat_numbers = np.arange(count)
     position = np.interp(events.time, beats, beat_numbers)
     nearest = np.rint(position).astype(np.int64)
     accent = 0.5 * events.length + 0.4 * events.depth + 0.3 * events.kick - 0.4 * events.snare + 0.5
     on_beat = np.bincount(nearest, accent * (np.abs(position - nearest) < 0.13), count)
 
-    # A note just before a beat belongs to it. Rows are running sums, with two beats of margin at each end.
-    beat = (np.interp(start, beats, beat_numbers) + 0.13).astype(np.int64)
-    weight = (piece.program != DRUMS) * np.minimum(length, 1)
-    sums = count_table(beat + 3, PITCH_CLASS[piece.pitch], (count + 4, 12), weight).cumsum(axis=0)
-    before, after = unit_rows(sums[2:-2] - sums[:-4]), unit_rows(sums[4:] - sums[2:-2])
-    change = (1 - np.einsum("ij,ij->i", before, after)) * after.any(axis=1)
-    return standardised(np.array([on_beat, change])).sum(axis=0) / 1.5
+    # A note just before a beat belongs to it.
+    beat = (np.interp(note_times(piece)[0], beats, beat_numbers) + 0.13).astype(np.int64)
+    change, _, goes_on = harmony_change(piece, beat, count, 2)
+    return standardised(np.array([on_beat, change * goes_on])).sum(axis=0) / 1.5
 
 
 def _downbeats(evidence: Array, size: int) -> tuple[float, Array]:
