@@ -1,6 +1,6 @@
 """A piece cut into passages of about 30 s, so that an excerpt and a whole work are heard alike."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -83,7 +83,6 @@ class Passages:
     notes: Notes
     drums: Notes
     heard: float
-    _spans: dict[tuple[float, float], Array] = field(default_factory=dict, init=False, repr=False)
 
     def counts(self, passage: Array) -> Array:
         return differences(passage.searchsorted(self._edges))
@@ -175,9 +174,7 @@ class Passages:
 
     def spans(self, seconds: float, hop: float) -> Array:
         """The chroma of each span of that length, by class, passage and start."""
-        if (seconds, hop) not in self._spans:
-            self._spans[seconds, hop] = spans_of(self.chroma, seconds, hop)
-        return self._spans[seconds, hop]
+        return spans_of(self.chroma, seconds, hop)
 
 
 @feature
