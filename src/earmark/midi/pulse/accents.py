@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.core.arrays import Array, run_starts
+from earmark.core.arrays import Array, count_table, differences, run_starts, unit_rows
 from earmark.core.errors import Undefined
 from earmark.core.item import feature
 from earmark.midi.piece import DRUMS, Piece
+from earmark.midi.theory import PITCH_CLASS
 from earmark.midi.timebase import seconds
 
 MAX_HOURS = 3
@@ -64,14 +65,28 @@ def accents(piece: Piece) -> Accents:
     )
     cues = standardised(cues)
     strength = _WEIGHTS @ cues
-    time = np.add.reduceat(start, firsts) / np.diff(firsts, append=len(start))
+    time = np.add.reduceat(start, firsts) / differences(np.concatenate([firsts, [len(start)]]))
     return Accents(time, start[firsts], strength / max(strength.std(), 0.1), cues[0], cues[2], cues[3], cues[4])
+
+
+def harmony_change(piece: Piece, cell: Array, count: int, reach: int) -> tuple[Array, Array, Array]:
+    """For each of `count` cells, how far the harmony of the next `reach` cells is from that of as many before it.
+
+    `cell` is that of each note. It also returns whether any pitch starts before each cell, and whether any does after.
+    """
+    weight = (piece.program != DRUMS) * np.minimum(note_times(piece)[1], 1)
+    # The rows are running sums, with a margin at each end.
+    sums = count_table(cell + reach + 1, PITCH_CLASS[piece.pitch], (count + 2 * reach, 12), weight).cumsum(axis=0)
+    spans = unit_rows(sums[reach:] - sums[:-reach])
+    has_notes = spans.sum(axis=1) > 0
+    return 1 - np.einsum("ij,ij->i", spans[:-reach], spans[reach:]), has_notes[:-reach], has_notes[reach:]
 
 
 def event_begins(start: Array) -> Array:
     """True at each event's first note. A long chain of close onsets, such as a glissando, is several events."""
-    begins = np.diff(start, prepend=-1) > _TOGETHER + 1e-7
-    return begins | run_starts((start - start[begins][begins.cumsum() - 1] + 1e-7) // _LONGEST_EVENT)
+    begins = differences(np.concatenate([[-1], start])) > _TOGETHER + 1e-7
+    since = start - np.maximum.accumulate(np.where(begins, start, -np.inf))
+    return begins | run_starts(np.floor((since + 1e-7) / _LONGEST_EVENT))
 
 
 def standardised(rows: Array) -> Array:
