@@ -85,6 +85,15 @@ def test_on_real_songs_each_neutral_edit_moves_a_tenth_of_the_mildest_damage():
     assert 10 * max(moves) < distance(DAMAGE["bars shuffled"]) - intact
 
 
+@needs_data
+def test_excerpts_of_real_songs_are_neither_better_nor_worse():
+    pieces = list(map(earmark.midi.read, sorted((DATA / "midi" / "pop909_cl" / "score").glob("*.mid"))))
+    ours, reference = dict(enumerate(pieces[::2])), dict(enumerate(pieces[1::2], 100))
+    (tests,) = hearing.outcomes(ours, reference, {"excerpts": NEUTRAL["30 s excerpts"]}).values()
+    assert tests["naturalness"]["difference"] < 0
+    assert {test["verdict"] for test in tests.values()}.isdisjoint({"better", "worse"})
+
+
 @pytest.mark.parametrize(("edit", "aspect"), [("80 ms of jitter", "rhythm"), ("10% wrong notes", "harmony")])
 def test_the_aspects_say_what_differs(edit, aspect):
     found = earmark.evaluate(hearing.edited(SONGS, DAMAGE[edit]), REFERENCE, only="aspects").sets

@@ -1,7 +1,7 @@
 """The one place that decides a verdict. Every metric, a user's too, passes through the same rules."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -140,17 +140,26 @@ class Judge:
         for name, tolerance in metric.needs_equal.items():
             if name in contest.first.names and contest.gap(name) > tolerance:
                 return f"the systems differ in {name}, which moves it"
-        for other in (other for other in self.plan.runnable if other.name in metric.checked_by):
-            test = self._tests.get(other.name, Test())
-            is_clear = test.difference and test.p is not None and test.p <= ALPHA
-            if is_clear and self._claim(other, test, test.difference or 0) == ("worse" if system_wins else "better"):
-                return f"{other.name} ranks them the other way"
+        checks, won = self._clear_claims(metric.checked_by), "better" if system_wins else "worse"
+        if against := [name for name, claim in checks.items() if claim in ("better", "worse") and claim != won]:
+            return f"{against[0]} ranks them the other way"
+        if contest.lengths_differ and metric.checked_by and not metric.has_partner and won not in checks.values():
+            return f"the systems differ in length, and {metric.checked_by[0]} does not confirm it"
         moves = self._moves_with_length(metric)
         if contest.lengths_differ and moves is None:
             return "the systems differ in length, which may move it"
         if metric.role != "directional" and moves is not False and unlike(contest.lengths[1], self.human_length):
             return "the reference is of another length"
         return ""
+
+    def _clear_claims(self, names: Collection[str]) -> dict[str, Verdict | None]:
+        """What each of these metrics says of the system, if it finds a difference at all."""
+        tests = [(m, self._tests.get(m.name, Test())) for m in self.plan.runnable if m.name in names]
+        return {
+            metric.name: self._claim(metric, test, test.difference)
+            for metric, test in tests
+            if test.difference and is_clear(test.p, 1)
+        }
 
     def _survives_failures(self, metric: Metric, contest: Contest, lead: float) -> bool:
         """Whether the second of `contest` stays ahead with the worst value seen for each item that it failed on."""

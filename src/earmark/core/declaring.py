@@ -71,7 +71,8 @@ def metric(
     chance: its value for unrelated music, if that is known. For a metric with inputs, wrong pairings tell it.
     sides: the words for a value below and above zero, if its direction is "zero".
     needs_equal: other metrics, each with a tolerance. It ranks no systems whose means of those differ by more.
-    checked_by: other metrics. It ranks no systems that one of those clearly ranks the other way.
+    checked_by: other metrics. It ranks no systems that one of those clearly ranks the other way, and ranks systems
+        of unlike lengths only if one of those agrees.
     """
     owner, role = registry.owner(kind, version), role or ("directional" if direction else "descriptive")
     for value, allowed in ((role, get_args(Role)), (direction, (None, *get_args(Direction)))):
