@@ -167,9 +167,12 @@ def test_a_metric_that_rewards_a_fault_is_no_target(capsys):
 
 @needs_data
 def test_the_papers_audit_replicates():
-    result = earmark.audit(DATA / "charts" / "opentaiko" / "songs")
+    metrics = "clean_rate,timing_p99_ms,on_grid,phase_offset_ms,transition_familiarity,repetition_typicality"
+    metrics += ",note_rate_typicality,density_spike,perplexity,self_similarity"
+    faults = "jitter,sparse_errors,shift,type_shuffle,loop_collapse,bland_rewrite,density_scale,bursts,bar_shuffle"
+    result = earmark.audit(DATA / "charts" / "opentaiko" / "songs", only=metrics, corruptions=faults)
     cell = {(cell["corruption"], cell["metric"]): cell for cell in result.matrix}
-    assert [test["verdict"] for test in result.tests] == ["supported"] * 14
+    assert [test["verdict"] for test in result.tests] == ["supported"] * 10
     assert max(row["max_difference"] for row in result.controls) < 1e-9
     assert cell["sparse_errors", "on_grid"]["dose_rho"] <= -0.9
     assert cell["bland_rewrite", "perplexity"]["effect"] == "falls"

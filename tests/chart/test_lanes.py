@@ -12,7 +12,7 @@ from support import DATA, needs_data
 
 import earmark
 from earmark import Chart, TimingMap
-from earmark.chart import Shape, corruptions, from_lanes, read_charts
+from earmark.chart import Shape, corruptions, from_lanes, read_charts, surroundings
 from earmark.chart.demo import compose
 from earmark.chart.features import tokens
 from earmark.chart.flaws import flaw
@@ -304,3 +304,14 @@ def test_real_charts_keep_the_rules_and_show_each_fault():
     audit = earmark.audit(folder, only="lanes", corruptions=LANE_FAULTS, songs=30, replicates=1, jobs=1)
     assert {test["corruption"] for test in audit.tests if test["verdict"] == "supported"} == LANE_FAULTS
     assert all(control["passed"] for control in audit.controls)
+
+
+def test_an_empty_chart_takes_the_course_of_its_reference():
+    item = earmark.evaluate({"hits": []}, ref=walk(0), only="n_notes").items[0]
+    assert (item["course"], item.get("notes")) == ("dance-single-hard", None)
+
+
+def test_a_chart_without_a_course_is_not_said_to_have_another():
+    taiko = Chart.from_hits([], [])
+    assert list(surroundings.notes(taiko, compose(0))) == []
+    assert "easy chart is paired" in next(surroundings.notes(replace(taiko, course="easy"), compose(0)))

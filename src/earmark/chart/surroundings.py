@@ -71,7 +71,8 @@ def _with_course(chart: Chart, surroundings: Surroundings, settings: Settings) -
     ref = chart.context.ref
     if isinstance(surroundings.details.get("course"), str):  # `regroup` has set it.
         return chart
-    if chart.game != TAIKO:
+    # An empty list of hits is read as taiko, but it is for whichever game was asked for.
+    if chart.game != TAIKO or (ref is not None and ref.lanes and not len(chart.times)):
         # Such an osu! difficulty's name is free text, so the reference's course comes before it.
         is_free = not settings.course and (surroundings.path or "").lower().endswith(".osu")
         return replace(chart, course=ref.course) if ref and ref.course and (is_free or not chart.course) else chart
@@ -121,5 +122,5 @@ def notes(chart: Chart, ref: object) -> Iterator[str]:
         yield "timing is judged by a map estimated from the song, which may itself be off by several ms or more"
     if bars and not bars.is_open and len(chart.times) and chart.times[len(chart.times) // 2] > bars.edges[-1]:
         yield "most notes come after the timing map ends; check that their times are in seconds"
-    if isinstance(ref, Chart) and len(ref.times) and ref.course not in (None, chart.course):
+    if isinstance(ref, Chart) and len(ref.times) and chart.course and ref.course not in (None, chart.course):
         yield f"this {chart.course} chart is paired with the reference's only chart, which is {ref.course}"
