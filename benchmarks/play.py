@@ -5,7 +5,6 @@ Run `python -m benchmarks.play FOLDER` on TJA files.
 
 import sys
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,6 @@ from benchmarks.timing import cpu_seconds
 from earmark import Chart
 from earmark.chart import read_charts
 from earmark.chart.courses import COURSES
-from earmark.chart.lag import whole_offset_ms
 from earmark.chart.metrics.play import rule_breaks, stars
 from earmark.chart.play.breaches import listed
 from earmark.chart.play.course_rules import course_breaches
@@ -71,19 +69,6 @@ def ratings(songs: Songs) -> None:
     row("Right", f"{np.mean(off == 0):.0%}", *(f"{np.mean(off[courses == at] == 0):.0%}" for at in range(5)))
 
 
-def offsets(songs: Songs) -> None:
-    """Each course, made late, against itself and against the next course of its song."""
-    shifts = (0, 150, 500)
-    row("Offsets misread, when late by", *(f"{ms} ms" for ms in shifts))
-    own = [(chart, chart) for charts in songs.values() for chart in charts]
-    for label, pairs in (("Itself", own), ("The next", [p for charts in songs.values() for p in pairwise(charts)])):
-        errors = [
-            np.array([whole_offset_ms(replace(a, times=a.times + ms / 1000).against(b)) - ms for a, b in pairs])
-            for ms in shifts
-        ]
-        row(f"{label} ({len(pairs)})", *(np.count_nonzero(~(np.abs(error) <= 3)) for error in errors))
-
-
 def cost(charts: list[Chart]) -> None:
     score = earmark.Scorer("play")
     for label, controls, has_notes in (("a manifest", {"stars": 4}, False), ("the reference", {}, True)):
@@ -100,7 +85,6 @@ def main(folder: Path) -> None:
     songs = {name: [c.against(c) for c in charts if isinstance(c, Chart) and c.course] for name, charts in read.items()}
     rules(songs)
     ratings(songs)
-    offsets(songs)
     cost([replace(chart, song=None) for charts in read.values() for chart in charts if isinstance(chart, Chart)])
 
 

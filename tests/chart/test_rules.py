@@ -173,11 +173,11 @@ def test_violations_are_shown_everywhere(tmp_path, capsys):
     assert row["violations"] == "2"
 
 
-@pytest.mark.parametrize("ms", [0, 150, 200, 400, -500])
+@pytest.mark.parametrize("ms", [0, 150, 200, 400, -500, 1000, -1000])
 def test_the_references_notes_show_a_shift_by_whole_beats(ms):
     chart = compose(0)
     late = chart.with_hits(chart.times + ms / 1000, chart.types)
-    assert value("phase_offset_ms", late, chart) == np.clip(ms, -250, 250)
+    assert value("phase_offset_ms", late, chart) == ms
     assert value("on_grid", late, chart) == 1
 
 

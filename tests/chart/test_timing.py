@@ -134,3 +134,41 @@ def test_every_ranking_rate_that_an_offset_moves_needs_equal_offsets():
         if metric.family == "timing" and metric.direction in ("higher", "lower"):
             moved = any(values[metric.name] != pytest.approx(before[metric.name]) for values in later)
             assert metric.needs_equal == {"phase_offset_ms": 2} or not moved, metric.name
+
+
+def unlike(chart, seed):
+    """Another chart for the same song: a third of the notes are gone, and some are new."""
+    random = np.random.default_rng(seed)
+    times = chart.times[random.random(len(chart.times)) < 0.67]
+    new = 1 + random.integers(48 * 8, size=60) * 30 / chart.map.tempo_bpm[0]
+    return np.unique(np.append(times, new).round(4))
+
+
+@pytest.mark.parametrize("ms", [20, 100, 150, 250, 333, 500, 750, 1000, -500, -1000])
+def test_a_chart_that_only_resembles_its_reference_has_its_whole_offset(ms):
+    for seed in range(5):
+        chart = compose(seed)
+        assert timing(unlike(chart, seed) + ms / 1000, chart) == pytest.approx((1, ms))
+
+
+def test_notes_unrelated_to_the_references_are_on_time():
+    for seed in range(40):
+        chart, other = compose(seed), compose(seed + 100)
+        times = 1 + (other.times - 1) * other.map.tempo_bpm[0] / chart.map.tempo_bpm[0]
+        assert timing(times, chart) == pytest.approx((1, 0))
+
+
+def test_an_early_chart_may_run_on_past_the_map():
+    chart = compose(0)
+    times = np.append(chart.times, chart.map.edges[-1] + 240 / chart.map.tempo_bpm[0] * np.arange(1, 4))
+    assert timing(times - 1, chart) == pytest.approx((1, -1000))
+
+
+def test_the_later_of_two_systems_is_the_worse():
+    refs = [compose(seed) for seed in range(12)]
+    systems = {
+        f"{ms} ms": [Chart.from_hits(unlike(ref, seed) + ms / 1000) for seed, ref in enumerate(refs)]
+        for ms in (500, 20, 150, 300, 1000)
+    }
+    tests = earmark.compare(systems, ref=refs, only="phase_offset_ms", jobs=1).tests
+    assert [test["verdict"] for test in tests] == ["better", "better", "better", "worse"]

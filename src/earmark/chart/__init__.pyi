@@ -2,6 +2,7 @@ from . import cohorts as cohorts
 from . import copying as copying
 from . import corruptions as corruptions
 from . import demo as demo
+from . import embedding as embedding
 from . import features as features
 from . import fitting as fitting
 from . import flaws as flaws

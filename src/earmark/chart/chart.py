@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from earmark.chart.courses import standard_course
 from earmark.chart.objects import Objects
 from earmark.chart.timing_map import TimingMap, check_times
-from earmark.core.arrays import Array, distinct
+from earmark.core.arrays import Array
 from earmark.core.errors import InputError, Undefined
 from earmark.core.item import Item, feature
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from earmark.chart.song import Song
 
 MAX_HITS = 200_000
+CHORD_GAP = 0.006
+"""Outside taiko, notes so many seconds apart are struck together, as two are that are each 3 ms off."""
 TAIKO = "taiko"
 TYPES = ("don", "ka", "don_big", "ka_big")
 """A type's number has the colour in bit 0 and the size in bit 1."""
@@ -120,7 +122,7 @@ class Chart(Item):
         **fields: Any,
     ) -> "Chart":
         """A chart from objects in any order, the types of those that are hits, and any of its other fields."""
-        chart = cls.from_hits(_counted(objects.time[objects.is_hit], game), types, course=course, bpm=bpm)
+        chart = cls.from_hits(counted(objects.time[objects.is_hit], game), types, course=course, bpm=bpm)
         return replace(chart, game=game, table=objects.in_order(), **fields)
 
     @property
@@ -134,7 +136,7 @@ class Chart(Item):
         return self.table
 
     def _describes_hits(self, table: Objects) -> bool:
-        return np.array_equal(_counted(table.time[table.is_hit], self.game), _counted(self.times, self.game))
+        return np.array_equal(counted(table.time[table.is_hit], self.game), counted(self.times, self.game))
 
     def with_hits(self, times: Array, types: Array | None, kept: Array | None = None) -> "Chart":
         """This chart with its hits moved, and its objects along with them.
@@ -150,6 +152,10 @@ class Chart(Item):
         order = times.argsort(kind="stable")
         return replace(self, times=times[order], types=None if types is None else types[order], table=table)
 
+    def hit_at(self, times: Array) -> Array:
+        """For the times of notes, the hit that each is part of."""
+        return self.times.searchsorted(times, side="right") - 1
+
     def against(self, ref: "Chart") -> "Chart":
         """This chart, to be judged by a reference's map and tempo."""
         return replace(self, context=self.context.against(ref))
@@ -159,9 +165,13 @@ class Chart(Item):
         return self.course
 
 
-def _counted(hits: Array, game: str | None) -> Array:
-    """Outside taiko, a chord counts once."""
-    return hits if game in (TAIKO, None) else distinct(hits)
+def counted(hits: Array, game: str | None) -> Array:
+    """Outside taiko, a chord counts once, at the time of its first note."""
+    if game in (TAIKO, None):
+        return hits
+    ordered = np.sort(hits)
+    # A time that is not finite stays, so that it is refused.
+    return ordered[~(np.diff(ordered, prepend=-np.inf).round(6) <= CHORD_GAP)]
 
 
 def _type_numbers(types: Array, count: int) -> Array:

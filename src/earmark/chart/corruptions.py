@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from earmark.chart.chart import Chart
+from earmark.chart.chart import Chart, counted
 from earmark.chart.features import (
     SECOND,
     SLACK,
@@ -46,7 +46,7 @@ def _with(chart: Chart, times: Array, types: Array | None, kept: Array | None = 
     context = replace(chart.context, bpm=tempo(chart)) if has_tempo else chart.context
     moved = chart.with_hits(times, types, kept)
     # Rows of lanes that land on one another become one chord.
-    return replace(moved, times=distinct(moved.times) if chart.lanes else moved.times, context=context)
+    return replace(moved, times=counted(moved.times, chart.game) if chart.lanes else moved.times, context=context)
 
 
 def _first_hits(chart: Chart, count: int) -> Chart:

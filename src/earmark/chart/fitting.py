@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.embedding import PROFILE, chart_vector, neighbour_distance, standardise
+from earmark.chart.embedding import FELT, chart_vector, neighbour_distance, standardise
 from earmark.chart.features import tokens
 from earmark.chart.sequence_model import SequenceModel, trigrams
 from earmark.core.arrays import Array
@@ -27,7 +27,7 @@ def fit(groups: Mapping[str, Sequence[Member]]) -> Fitted:
             lanes = _lanes(members[0])
             counts, sequence_bands = _fit_sequences(members, len(alphabets[lanes]), lanes)
             # Easy charts with lanes have no chords at all, and one chord must not decide a distance.
-            cloud, cloud_bands = _fit_cloud(members, PROFILE.least_spread if lanes else 1e-9)
+            cloud, cloud_bands = _fit_cloud(members, FELT.least_spread if lanes else 1e-9)
             fitted[course] = (counts | cloud, sequence_bands | cloud_bands)
     return fitted
 

@@ -62,7 +62,7 @@ def _labels(chart: Chart) -> Array | None:
     if chart.types is None and chart.lanes:
         with suppress(Undefined):
             hits = chart.objects.rows(chart.objects.is_hit)
-            return np.bincount(chart.times.searchsorted(hits.time), 2.0**hits.lane, len(chart.times))
+            return np.bincount(chart.hit_at(hits.time), 2.0**hits.lane, len(chart.times))
     return chart.types
 
 

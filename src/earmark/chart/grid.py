@@ -17,7 +17,7 @@ def judging_bars(chart: Chart) -> TimingMap:
     """The bars that timing is judged by. They are never the chart's own."""
     if chart.context.map is None:
         raise Undefined(chart.context.no_map)
-    return _covering(chart.context.map, chart)
+    return covering(chart.context.map, chart.times)
 
 
 @feature
@@ -25,18 +25,19 @@ def any_bars(chart: Chart) -> TimingMap:
     """The reference's bars, or else the chart's own, or else estimated ones."""
     judged = chart.context.map
     if chart.map is not None and (judged is None or judged.estimated):
-        return _covering(chart.map, chart)
+        return covering(chart.map, chart.times)
     if judged is None:
         raise Undefined("no bars: neither the chart nor a reference has any")
     return judging_bars(chart)
 
 
-def _covering(bars: TimingMap, chart: Chart) -> TimingMap:
-    if not len(chart.times):
+def covering(bars: TimingMap, times: Array, margin: float = 0.4) -> TimingMap:
+    """A map that reaches `margin` seconds past the times. The default holds the farthest shift against the grid."""
+    if not len(times):
         raise Undefined("no notes")
-    edges, margin = bars.edges, 0.4  # The margin holds the farthest shift that is tried.
-    before = max(math.ceil((edges[0] - chart.times[0] + margin) / (edges[1] - edges[0])), 0)
-    after = max(math.ceil((chart.times[-1] + margin - edges[-1]) / (edges[-1] - edges[-2])), 0)
+    edges = bars.edges
+    before = max(math.ceil((edges[0] - times[0] + margin) / (edges[1] - edges[0])), 0)
+    after = max(math.ceil((times[-1] + margin - edges[-1]) / (edges[-1] - edges[-2])), 0)
     return _extended(bars, before, after) if before or after else bars
 
 

@@ -23,6 +23,7 @@ from earmark.core.parts import parsed
 
 if TYPE_CHECKING:
     from earmark.core.copying import Copying
+    from earmark.core.sample import Sample
     from earmark.core.scene import Scene
 
 _KEYS = {"t", "hits", "times"}
@@ -63,7 +64,7 @@ class Charts(Kind):
     floors = MappingProxyType(
         {"on_grid": Floor(0.65, "unsteady in timing", "Notes jitter off the beat", unless={"clean_rate": 0.9})}
     )
-    embedding = "profile"
+    embedding = "felt"
     calibration = Path(__file__).with_name("opentaiko.json")
     seconds = 0.015
     needs_surroundings = True
@@ -147,6 +148,9 @@ class Charts(Kind):
 
     def sorts_of(self, cohorts: Iterable[str | None]) -> list[str]:
         return games_of(cohorts)
+
+    def comparable(self, statistic: str, samples: list["Sample"]) -> list["Sample"]:
+        return parts.embedding.of_like_games(*samples) if statistic == parts.embedding.FELT.stored_as else samples
 
     def fitting(self) -> Fitting:
         return parts.fitting.FITTING

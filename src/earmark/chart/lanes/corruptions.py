@@ -32,11 +32,11 @@ def _as_taps(objects: Objects, which: Array) -> Objects:
 def one_lane(chart: Chart, share: float) -> Chart:
     """That first share of the rows becomes one note each in the first lane. A hold that reaches the next is a tap."""
     objects, times = _objects(chart), chart.times
-    last = times[max(round(share * len(times)), 1) - 1]
-    hits = (objects.is_hit & (objects.time <= last)).nonzero()[0]
-    moves, stays = np.zeros(len(objects.time), dtype=bool), objects.time > last
-    moves[hits[run_starts(objects.time[hits])]] = True
-    following = np.append(times, np.inf)[times.searchsorted(objects.time, side="right")]
+    row, count = chart.hit_at(objects.time), max(round(share * len(times)), 1)
+    stays = np.where(objects.is_hit, row >= count, objects.time > times[count - 1])
+    hits, moves = (objects.is_hit & ~stays).nonzero()[0], np.zeros(len(objects.time), dtype=bool)
+    moves[hits[run_starts(row[hits])]] = True
+    following = np.append(times, np.inf)[row + 1]
     objects = _as_taps(objects, moves & (objects.end >= following))
     return replace(chart, table=_moved(objects, np.where(moves, 0, objects.lane)).rows(moves | stays))
 

@@ -36,7 +36,7 @@ def footwork(chart: Chart) -> Footwork:
     found, is_step = rows(chart), sizes(chart) == 1
     if not is_step.any():
         raise Undefined("every row is a jump")
-    is_free = np.append(True, ~is_step[:-1] | (np.diff(found.time) > _REST_SECONDS + EDGE))[is_step]
+    is_free = np.append(True, ~is_step[:-1] | (np.diff(chart.times) > _REST_SECONDS + EDGE))[is_step]
     panel = found.struck[is_step].argmax(axis=1)
     moves = is_free | run_starts(panel)
     panel, passage = panel[moves], is_free[moves].cumsum()

@@ -19,16 +19,10 @@ SYMBOLS = 2 * SHAPES
 
 
 class Rows(NamedTuple):
-    """
-    struck, held: by row and lane, whether a note begins there, and whether it is a hold.
-    time: each row's second.
-    of_hit: the row of each of the chart's `times`.
-    """
+    """By row and lane, whether a note begins there, and whether it is a hold. Each of a chart's `times` is a row."""
 
     struck: Array
     held: Array
-    time: Array
-    of_hit: Array
 
 
 def need_lanes(chart: Chart) -> None:
@@ -49,20 +43,17 @@ def is_long(objects: Objects) -> Array:
 
 @feature
 def rows(chart: Chart) -> Rows:
-    """Notes up to 2 ms apart are one row, so that rounding to milliseconds splits no chord."""
     played = notes(chart)
     if not len(played.time):
         raise Undefined("no notes")
     if played.lane.min() == NO_LANE:
         raise Undefined("some notes have no lane")
-    begins_row = np.append(True, np.diff(chart.times).round(6) > EDGE)
-    of_hit = begins_row.cumsum() - 1
-    row = of_hit[chart.times.searchsorted(played.time)]
-    struck, held = np.zeros((2, of_hit[-1] + 1, chart.lanes), dtype=bool)
+    row = chart.hit_at(played.time)
+    struck, held = np.zeros((2, len(chart.times), chart.lanes), dtype=bool)
     struck[row, played.lane] = True
     lasts = is_long(played) & ((played.end - played.time).round(6) > EDGE)
     held[row[lasts], played.lane[lasts]] = True
-    return Rows(struck, held, chart.times[begins_row], of_hit)
+    return Rows(struck, held)
 
 
 @feature
@@ -81,9 +72,8 @@ def shapes(chart: Chart) -> Array:
 
 @feature
 def row_symbols(chart: Chart) -> Array:
-    """For each hit: its row's shape, and whether a hold begins there, as one number below SYMBOLS."""
-    found = rows(chart)
-    return (shapes(chart) + SHAPES * found.held.any(axis=1))[found.of_hit]
+    """Each row's shape, and whether a hold begins there, as one number below SYMBOLS."""
+    return shapes(chart) + SHAPES * rows(chart).held.any(axis=1)
 
 
 @feature

@@ -8,10 +8,10 @@ import numpy as np
 from earmark.chart.anchors import matches
 from earmark.chart.chart import Chart
 from earmark.chart.features import need_hits
-from earmark.chart.grid import beat_grid, judging_bars
-from earmark.chart.lag import whole_offset_ms
+from earmark.chart.grid import beat_grid, covering, judging_bars
+from earmark.chart.lag import FARTHEST_MS, whole_offset_ms
 from earmark.chart.metrics.declare import chart_metric
-from earmark.chart.phase import FEWEST_NOTES, SHIFTS_MS
+from earmark.chart.phase import FEWEST_NOTES
 from earmark.chart.timing_map import TimingMap
 from earmark.core.arrays import Array, clamp, covered, differences, percentile
 from earmark.core.errors import Undefined
@@ -36,11 +36,9 @@ def on_grid(chart: Chart) -> float:
     With a that share, and c the share of the time from first to last note that is so near the grid,
     it is (a - c) / (1 - c): 1 when every note is on the grid, and 0 for random notes.
     """
-    bars, offset = judging_bars(chart), whole_offset_ms(chart)
-    times = chart.times if math.isnan(offset) else chart.times - offset / 1000
+    times, grid = _on_time(chart)
     if times[-1] - times[0] < 0.1:
         raise Undefined("the notes span under 0.1 s")
-    grid = beat_grid(bars, 4, 6 if _plays_sixths(times, bars) else 3)[0]
     near = _nearest(times, grid)[1]
     windows = (clamp(grid + side, times[0], times[-1]) for side in (-TOLERANCE, TOLERANCE))
     chance = covered(*windows) / (times[-1] - times[0])
@@ -49,20 +47,27 @@ def on_grid(chart: Chart) -> float:
     return (np.count_nonzero(near) / len(times) - chance) / (1 - chance)
 
 
-@timing(direction="zero", unit="ms", bounds=(-250, 250), evidence="confirmed", catches="shift", sides=("early", "late"))
+@timing(
+    direction="zero",
+    unit="ms",
+    bounds=(-FARTHEST_MS, FARTHEST_MS),
+    evidence="confirmed",
+    catches="shift",
+    sides=("early", "late"),
+)
 def phase_offset_ms(chart: Chart) -> float:
     """The shift of the whole chart against the beats, positive when late.
 
     It is the shift s that puts most notes within 12 ms of beats, half beats and bar lines, with
     that support scaled by 1 - 0.1 |s| / 250 ms so that an off-beat alias does not win. It is null if the
-    notes keep to no pulse of the song, as random ones do. If another shift of up to 1 s puts clearly more
-    notes on the reference's, that one counts, and beyond 250 ms it reads as 250.
+    notes keep to no pulse of the song, as random ones do. If one shift of up to 1 s puts clearly more
+    notes on the reference's than any other does, that one counts instead.
     """
     offset = whole_offset_ms(chart)
     need_hits(chart, FEWEST_NOTES)
     if math.isnan(offset):
         raise Undefined("no offset stands out")
-    return min(max(offset, SHIFTS_MS[0]), SHIFTS_MS[-1])
+    return offset
 
 
 @anchored(direction="higher", bounds=(0, 1), evidence="confirmed", catches="jitter")
@@ -119,10 +124,16 @@ def interval_violation_rate(chart: Chart) -> float:
 
 def grid_errors(chart: Chart) -> Array:
     """How late each note is, in seconds, for the point of `on_grid`'s grid that the chart's own offset leads it to."""
-    bars, offset = judging_bars(chart), np.nan_to_num(whole_offset_ms(chart)) / 1000
-    grid = beat_grid(bars, 4, 6 if _plays_sixths(chart.times - offset, bars) else 3)[0]
-    nearest = ((grid[:-1] + grid[1:]) / 2).searchsorted(chart.times - offset)
-    return chart.times - grid[nearest]
+    times, grid = _on_time(chart)
+    return chart.times - grid[((grid[:-1] + grid[1:]) / 2).searchsorted(times)]
+
+
+def _on_time(chart: Chart) -> tuple[Array, Array]:
+    """The notes without their offset, and the grid that `on_grid` holds them against."""
+    offset = whole_offset_ms(chart)
+    times = chart.times if math.isnan(offset) else chart.times - offset / 1000
+    bars = covering(judging_bars(chart), times, margin=2 * TOLERANCE)
+    return times, beat_grid(bars, 4, 6 if _plays_sixths(times, bars) else 3)[0]
 
 
 def _nearest(times: Array, grid: Array) -> tuple[Array, Array]:
