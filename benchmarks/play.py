@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from rosu_pp_py import Beatmap, Difficulty
 from scipy.stats import spearmanr
 
 import earmark
@@ -17,9 +18,9 @@ from earmark.chart import read_charts
 from earmark.chart.courses import COURSES
 from earmark.chart.metrics.play import rule_breaks, stars
 from earmark.chart.play.breaches import listed
-from earmark.chart.play.course_rules import course_breaches
+from earmark.chart.play.course_rules import RULES, course_breaches
 from earmark.chart.play.hard_rules import hard_violations
-from earmark.chart.play.rating import COURSE_EDGES
+from earmark.chart.play.rating import COURSE_EDGES, as_beatmap
 
 Songs = dict[str, list[Chart]]
 
@@ -33,13 +34,14 @@ def rules(songs: Songs) -> None:
     for name, charts in songs.items():
         for chart in charts:
             hard = hard_violations(chart)
-            broken[chart.course].append({found.rule for found in (*hard, *listed(course_breaches(chart)))})
+            own = listed(course_breaches(chart)) if chart.course in RULES else ()
+            broken[chart.course].append({found.rule for found in (*hard, *own)})
             if hard:
                 print(f"Unplayable: {name}:{chart.course}, with {len(hard)} violations, first {min(hard)}")
     row("Courses that break the rule", *(f"{course} ({len(broken[course])})" for course in COURSES))
     for rule in sorted({rule for sets in broken.values() for found in sets for rule in found}):
         row(rule, *(f"{np.mean([rule in found for found in broken[course]]):.0%}" for course in COURSES))
-    rates = [[rule_breaks(c) for charts in songs.values() for c in charts if c.course == course] for course in COURSES]
+    rates = [[rule_breaks(c) for charts in songs.values() for c in charts if c.course == course] for course in RULES]
     for label, percent in (("Median", 50), ("90th percentile of", 90)):
         row(f"{label} `rule_breaks`", *(f"{np.percentile(own, percent):.1f}" for own in rates))
 
@@ -78,6 +80,8 @@ def cost(charts: list[Chart]) -> None:
             score(replace(chart), replace(chart, types=chart.types ^ 1) if has_notes else chart.map, **controls)
 
         print(f"`play` with the stars from {label}: {1000 * cpu_seconds(fresh, charts, 3):.2f} ms a course")
+    rating = cpu_seconds(lambda text: Difficulty().calculate(Beatmap(content=text)), map(as_beatmap, charts), 3)
+    print(f"Of that, rosu-pp-py takes {1000 * rating:.2f} ms for each chart that it rates")
 
 
 def main(folder: Path) -> None:

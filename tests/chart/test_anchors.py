@@ -1,26 +1,33 @@
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from earmark import Chart, TimingMap
 from earmark.chart import anchors
+from earmark.chart.grid import judging_bars
 
 
-def matched(times, bar):
+def judged(times, bar):
     chart = Chart.from_hits(times, map=TimingMap.from_bars([(0, 4, 4)], bar))
-    return np.array(anchors.matches(chart.against(chart)))
+    return chart.against(chart)
 
 
-@pytest.mark.parametrize("bar", [2, 0.8])
-@pytest.mark.parametrize("seconds", [0.01, 7, 70])
-def test_windows_match_as_one_assignment_does(monkeypatch, bar, seconds):
-    times = np.random.default_rng(0).uniform(0, seconds, 7000)
-    windowed = matched(times, bar)
-    monkeypatch.setattr(anchors, "_WINDOW", len(times))
-    assert np.array_equal(windowed, matched(times, bar))
+@pytest.mark.parametrize("bar", [6, 2, 0.8])
+@pytest.mark.parametrize("seconds", [0.01, 1, 7, 20])
+def test_the_matching_costs_what_a_general_solvers_does(bar, seconds):
+    chart = judged(np.random.default_rng(0).uniform(0, seconds, 400), bar)
+    grid = anchors.anchors(judging_bars(chart))
+    gates = (np.minimum(grid.gaps[:-1], grid.gaps[1:]) / 2).clip(0.01, 0.05)
+    ratios = np.abs(chart.times[:, None] - grid.times) / gates
+    savings = np.where(ratios <= 1, 1.25 - (ratios - 0.08 * grid.salience), 0)
+
+    played, meant = anchors.matches(chart)
+    found = savings[chart.times.searchsorted(played), grid.times.searchsorted(meant)]
+    assert (np.diff(meant) > 0).all()
+    assert found.sum() == pytest.approx(savings[linear_sum_assignment(savings, maximize=True)].sum(), abs=1e-4)
 
 
-def test_the_quadratic_solver_sees_each_note_at_most_twice_and_few_at_once(monkeypatch):
-    sizes, solve = [], anchors._cheapest
-    monkeypatch.setattr(anchors, "_cheapest", lambda *given: sizes.append(given[0].shape[1]) or solve(*given))
-    matched(np.arange(30_000) * 0.005, 0.8)
-    assert max(sizes) <= 3000 < sum(sizes) <= 60_000
+def test_a_long_stream_of_rivals_is_matched():
+    played, meant = anchors.matches(judged(np.arange(30_000) * 0.005, 0.8))
+    assert len(played) > 10_000
+    assert np.abs(played - meant).max() <= 0.0101

@@ -56,7 +56,7 @@ SPINNER = [{"t": 20, "type": "spinner", "end": 21}]
     ],
 )
 def test_each_hard_rule(rule, time, keeps, breaks):
-    assert broken(keeps | {"course": "ura"}) == ([], {"playable": 1, "rule_breaks": 0})
+    assert broken(keeps | {"course": "ura"}) == ([], {"playable": 1, "rule_breaks": None})
     found, values = broken(breaks | {"course": "ura"})
     assert (found, values["playable"]) == ([(rule, time)], 0)
 

@@ -1,7 +1,9 @@
 """The places in a bar where a note may be meant to fall, and which of them each note is meant for."""
 
+from bisect import bisect_left
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from earmark.chart.chart import Chart
 from earmark.chart.features import SECOND, SLACK
 from earmark.chart.grid import judging_bars
 from earmark.chart.timing_map import TimingMap
-from earmark.core.arrays import Array, clamp, differences, distinct, run_starts
+from earmark.core.arrays import Array, clamp, differences, run_starts
 from earmark.core.item import feature
 
 _PULSES = {5: (3, 2), 6: (3, 3), 7: (2, 2, 3), 9: (3, 3, 3), 12: (3, 3, 3, 3)}
@@ -24,9 +26,7 @@ _CHAIN_GAP = 0.004 + 1e-12
 _NEIGHBOURS = np.arange(-3, 3)[:, None]
 _BESIDE = np.arange(-1, 1)[:, None]
 _SLACK = SLACK / SECOND
-# The notes that can take an anchor can take at most 10 others, so it never needs more than its 12 best.
-_RIVALS_AN_ANCHOR = 12
-_WINDOW, _LOOKAHEAD = 2_000, 1_000
+_LAST_ANCHOR = attrgetter("anchor")
 
 
 class Anchors(NamedTuple):
@@ -133,51 +133,46 @@ def matches(chart: Chart) -> tuple[Array, Array]:
     claims = np.sort(chosen[chosen >= 0])
     if not run_starts(claims).all():
         near = _Choices.of(grid, chart.times, following + _NEIGHBOURS)
-        # Notes can compete only within a cluster whose candidates overlap.
-        cluster = np.concatenate([[0], (near.anchor[0, 1:] > near.anchor[-1, :-1]).cumsum()])
-        contested = np.isin(chosen, claims[~run_starts(claims)])
-        rivals = np.isin(cluster, cluster[contested]).nonzero()[0]
-        chosen[rivals] = _assign(near.anchor[:, rivals], near.cost(is_quantised)[:, rivals])
+        cost = near.cost(is_quantised)
+        usable = cost < np.inf
+        takers = np.bincount(near.anchor[usable], minlength=len(grid.times))
+        rivals = (usable & (takers[near.anchor] > 1)).any(axis=0)
+        chosen[rivals] = _assign(near.anchor[:, rivals], cost[:, rivals])
     matched = chosen >= 0
     return chart.times[matched], grid.times[chosen[matched]]
+
+
+class _Matching(NamedTuple):
+    """What it saves against leaving all notes unmatched, its last note and anchor, and the matching before them."""
+
+    saving: float = 0
+    note: int = -1
+    anchor: int = -1
+    earlier: "_Matching | None" = None
 
 
 def _assign(candidates: Array, cost: Array) -> Array:
     """The anchor of each note, or -1, in the cheapest assignment.
 
-    The solver's time is quadratic, so it gets a window of notes at a time. It also sees the notes that follow:
-    a note displaces its neighbours only until that has cost more than leaving one unmatched.
+    Gates overlap only where they are equally wide, so two notes never gain by crossing over. One pass in order
+    is therefore enough. It takes linear time, which SciPy's general solvers do not.
     """
-    usable = cost < np.inf
-    usable[1:] &= candidates[1:] != candidates[:-1]
-    chosen, taken = np.full(cost.shape[1], -1), np.zeros(candidates.max() + 1, dtype=bool)
-    waiting = _contenders(candidates, cost, usable) if len(chosen) > _WINDOW else np.arange(len(chosen))
-    while len(waiting):
-        seen = waiting[: _WINDOW + _LOOKAHEAD]
-        settled = len(seen) if len(seen) == len(waiting) else _WINDOW
-        picked = _cheapest(candidates[:, seen], cost[:, seen], usable[:, seen] & ~taken[candidates[:, seen]])[:settled]
-        chosen[waiting[:settled]] = picked
-        taken[picked[picked >= 0]] = True
-        waiting = waiting[settled:]
+    savings = np.rint((_UNMATCHED_COST - cost) * 1e6)  # Whole numbers keep ties exact.
+    # Of these matchings, each ends at no earlier an anchor than the one before it, and saves more.
+    best = [_Matching()]
+    for note, (own, saved) in enumerate(zip(candidates.T.tolist(), savings.T.tolist(), strict=True)):
+        longer = []
+        for anchor, saving in zip(own, saved, strict=True):
+            if saving > 0:
+                earlier = best[bisect_left(best, anchor, key=_LAST_ANCHOR) - 1]
+                longer.append(_Matching(earlier.saving + saving, note, anchor, earlier))
+        # This note's anchors begin no later than any other's to come, so one matching that ends before them is enough.
+        first = bisect_left(best, own[0], key=_LAST_ANCHOR) - 1
+        best, others = [best[first]], sorted(best[first + 1 :] + longer, key=_LAST_ANCHOR)
+        for matching in others:
+            if matching.saving > best[-1].saving:
+                best.append(matching)
+    chosen, last = np.full(cost.shape[1], -1), best[-1]
+    while last.earlier is not None:
+        chosen[last.note], last = last.anchor, last.earlier
     return chosen
-
-
-def _contenders(candidates: Array, cost: Array, usable: Array) -> Array:
-    """The notes that are among the best for some anchor, so that no crowd on one anchor outgrows a window."""
-    order = np.lexsort((cost[usable], candidates[usable]))
-    wanted = candidates[usable][order]
-    rank = np.arange(len(order)) - wanted.searchsorted(wanted)
-    return distinct(usable.nonzero()[1][order[rank < _RIVALS_AN_ANCHOR]])
-
-
-def _cheapest(candidates: Array, cost: Array, usable: Array) -> Array:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-    used, columns = np.unique(candidates[usable], return_inverse=True)
-    notes = np.arange(cost.shape[1])
-    # Each note has a column of its own for staying unmatched. Whole, positive weights suit the solver.
-    weights = np.rint((np.concatenate([cost[usable], np.full(len(notes), _UNMATCHED_COST)]) + 1) * 1e6)
-    places = np.concatenate([usable.nonzero()[1], notes]), np.concatenate([columns, len(used) + notes])
-    picked = min_weight_full_bipartite_matching(csr_array((weights, places)))[1]
-    return np.concatenate([used, np.full(len(notes), -1)])[picked]

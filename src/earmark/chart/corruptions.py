@@ -201,6 +201,14 @@ def reversed_bars(chart: Chart, share: float) -> Chart:
     return _copy_bars(chart, np.append(source[:first], source[first:][::-1]))
 
 
+@corruption("chart", (0.0005, 0.002, 0.02), control="color_swap")
+def doubled_hits(chart: Chart, chance: float, random: Generator) -> Chart:
+    """Each hit comes again 5 ms later with that probability, as from an onset detector that fires twice."""
+    types = hit_types(chart)
+    doubled = random.random(len(types)) < chance
+    return chart.with_hits(np.append(chart.times, chart.times[doubled] + 0.005), np.append(types, types[doubled]))
+
+
 @control("chart", name=CROP, moves_reference=True)
 def first_quarter(chart: Chart) -> Chart:
     """Only the first quarter of the chart is kept."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -73,7 +72,7 @@ class Charts(Kind):
         return parts.metrics
 
     def declare_faults(self) -> object:
-        return parts.corruptions, import_module("earmark.chart.play.faults")
+        return parts.corruptions
 
     def claims(self, source: Any) -> bool:
         first = source[0] if isinstance(source, list | tuple) and len(source) else source

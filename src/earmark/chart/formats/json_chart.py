@@ -13,6 +13,7 @@ import numpy as np
 from earmark.chart.chart import TAIKO, TYPES, Chart
 from earmark.chart.courses import split_course
 from earmark.chart.formats.fields import Courses, check_counts
+from earmark.chart.games import MANIA
 from earmark.chart.lanes.building import from_lanes
 from earmark.chart.objects import MAX_LANES, NO_LANE, Objects, Shape
 from earmark.chart.timing_map import TimingMap, table
@@ -54,7 +55,7 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     if isinstance(hits, list | tuple) and (not hits or isinstance(hits[0], Mapping)):
         chart = _from_entries(hits, fields, course, bpm)
     elif "times" in fields and (isinstance(lanes := fields.get("lanes", 0), list | tuple) or np.ndim(lanes)):
-        game, keys = str(fields.get("game") or "mania")[:100].lower(), fields.get("keys")
+        game, keys = _game(fields), fields.get("keys")
         chart = from_lanes(fields["times"], lanes, fields.get("ends"), game=game, keys=keys, course=course, bpm=bpm)
     else:
         chart = Chart.from_hits(*_columns(fields), course=course, bpm=bpm)
@@ -63,8 +64,10 @@ def from_object(content: Any, course: str | None = None) -> Chart:
     if bars is not None and not (isinstance(bars, list) and not bars):
         timing = TimingMap.from_bars(bars, end, tempos)
     level, strictness, speed = (_optional(fields.get(name)) for name in _SETTINGS)
-    chart = replace(chart, level=level, overall_difficulty=strictness, slider_multiplier=speed)
-    return replace(chart, map=timing, scrolls=_scrolls(fields.get("scrolls")))
+    scrolls = _scrolls(fields.get("scrolls"))
+    return replace(
+        chart, map=timing, scrolls=scrolls, level=level, overall_difficulty=strictness, slider_multiplier=speed
+    )
 
 
 def _scrolls(given: Any) -> Array | None:
@@ -76,6 +79,10 @@ def _scrolls(given: Any) -> Array | None:
 
 def _lowered(mapping: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in mapping.items()}
+
+
+def _game(fields: dict[str, Any]) -> str:
+    return str(fields.get("game") or MANIA)[:100].lower()
 
 
 def _is_flat(types: Any) -> bool:
@@ -126,7 +133,7 @@ def _from_entries(entries: Any, fields: dict[str, Any], course: str | None, bpm:
     if lanes and any(colours):  # A drum has no lanes.
         objects, lanes = Objects.of(objects.time, objects.end, shape=objects.shape), 0
     types: Any = colours if all(colours) and not lanes else None
-    game = str(fields.get("game") or "mania")[:100].lower() if lanes else None if types is None else TAIKO
+    game = _game(fields) if lanes else None if types is None else TAIKO
     return Chart.from_objects(objects, types, game=game, course=course, bpm=bpm, lanes=lanes, repairs=repairs)
 
 

@@ -24,6 +24,7 @@ from earmark.chart.formats.fields import (
     worded,
 )
 from earmark.chart.formats.osu_timing import Points
+from earmark.chart.games import MANIA
 from earmark.chart.objects import NO_LANE, Objects, Shape
 from earmark.chart.timing_map import MAX_SECONDS
 from earmark.core.arrays import Array
@@ -32,7 +33,7 @@ from earmark.core.errors import InputError
 _VERSION = re.compile(r"^\W*+osu file format v(\d{1,9})", re.I)
 _SECTION = re.compile(r"^[^\S\n]*+\[(\w++)\]", re.M)
 _ROW = re.compile(r"^[^\S\n]*+(?!//)(\S.*)", re.M)
-_MODES = {"0": "osu", "1": TAIKO, "2": "catch", "3": "mania"}
+_MODES = {"0": "osu", "1": TAIKO, "2": "catch", "3": MANIA}
 _CIRCLE, _SLIDER, _SPINNER, _HOLD = 1, 2, 8, 128
 _WHISTLE, _FINISH, _CLAP = 2, 4, 8
 _EARLY_VERSIONS_MS = 24
@@ -57,7 +58,7 @@ def read(text: str, path: Path) -> Courses:
     course = course_named(name) if game == TAIKO else "-".join([game, *name.lower().split()])
     version = _VERSION.match(text)
     offset = _EARLY_VERSIONS_MS if version and int(version[1]) < 5 else 0
-    lanes = round(clamped("CircleSize", 5, 1, 18)) if game == "mania" else 0
+    lanes = round(clamped("CircleSize", 5, 1, 18)) if game == MANIA else 0
     repairs: Repairs = []
     found, points = _HitObjects(game, lanes, offset), Points(offset, repairs)
     span, multiplier = spans.get("hitobjects", (0, 0)), clamped("SliderMultiplier", 1.4, 0.4, 3.6)

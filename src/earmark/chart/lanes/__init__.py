@@ -1,1 +1,1 @@
-"""Games with lanes, such as StepMania and osu!mania: their rows, feet, rules, faults and drawing."""
+"""Games with lanes, such as StepMania and osu!mania: their rows, feet, rules and faults."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from earmark.chart.chart import Chart
+from earmark.chart.chart import CHORD_GAP, Chart
 from earmark.chart.games import mirrors
 from earmark.chart.lanes.rows import is_long, need_lanes, rows
 from earmark.chart.objects import NO_LANE, Objects, Shape
@@ -49,7 +49,7 @@ def lane_shuffle(chart: Chart, chance: float, random: Generator) -> Chart:
     columns = (run_starts(objects.time), objects.time, np.fmax(objects.end, objects.time), objects.lane)
     for begins_row, time, end, lane in zip(*(column.tolist() for column in columns), strict=True):
         if begins_row:
-            free = [other for other in same if held_until[other] < time]
+            free = [other for other in same if held_until[other] < time - CHORD_GAP]
             places = sorted(goes_to[other] for other in free)
             if random.random() < chance:
                 random.shuffle(places)

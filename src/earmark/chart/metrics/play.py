@@ -68,7 +68,7 @@ def rule_breaks(chart: Chart) -> float:
     """Breaks of the taiko course's rules, for each minute of play.
 
     The rules set the least gap, where big notes may stand, how long patterns may be, and how often rests must
-    come. They scale with the reference's tempo. Ura has none. Breaks of over 5 s are not play.
+    come. They scale with the reference's tempo. Ura has none, and so no value. Pauses of over 5 s are not play.
     """
     breaks = count(course_breaches(chart))
     if not breaks and too_few_hits(chart):

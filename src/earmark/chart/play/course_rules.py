@@ -44,7 +44,6 @@ RULES = {
     "normal": Rules(3, 3, None, {2: 7, 3: 2}, ((1, 2),), 36),
     "hard": Rules(6, 4, None, {4: 5, 6: 4}, ((1, 1.5), (3, 1)), 36),
     "oni": Rules(8, 6, 4, {4: 9, 8: 2}, ((1, 1),), 20),
-    "ura": None,
 }
 
 
@@ -53,10 +52,8 @@ def course_breaches(chart: Chart) -> list[Breaches]:
     if chart.game != TAIKO:
         raise Inapplicable("only taiko's courses have rules of their own")
     types, course = hit_types(chart), known_course(chart)
-    if course not in RULES:
-        raise Undefined(f"no rules are known for the course {course}")
-    if (rules := RULES[course]) is None:
-        return []
+    if (rules := RULES.get(course)) is None:
+        raise Undefined(f"the ranking criteria set no rules for the course {course}")
     beats = _beats_at(chart, chart.times[:-1])
     return [
         _least_gap(chart.times, beats, rules),

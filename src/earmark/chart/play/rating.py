@@ -8,6 +8,7 @@ import numpy as np
 from earmark.chart.chart import TAIKO, Chart
 from earmark.chart.courses import COURSES
 from earmark.chart.features import hit_types
+from earmark.chart.games import MANIA
 from earmark.chart.objects import Objects
 from earmark.core.arrays import Array, clamp, run_starts
 from earmark.core.errors import Inapplicable, Undefined
@@ -19,26 +20,29 @@ COURSE_EDGES = (1.5, 2.7, 3.7, 6.95)
 """The stars at which each course after the first begins. `benchmarks.play` fits them on half of OpenTaiko's songs."""
 MOST_OBJECTS, LONGEST_STREAK, MOST_KEYS = 30_000, 5_000, 18
 
-_MANIA = "mania"
 _NO_COLOUR = -1
 # The lines of a don, a ka and, as the last, a roll. A roll's length and kind have no effect.
 _TAIKO_LINES = np.array(["0,0,%s,1,0\n", "0,0,%s,1,8\n", "0,0,%s,8,0,0\n"], dtype=object)
 
 
 def need_rated_game(chart: Chart) -> None:
-    if chart.game not in (TAIKO, _MANIA):
+    if chart.game not in (TAIKO, MANIA):
         raise Inapplicable("only taiko and mania charts have stars")
 
 
 @feature
 def star_rating(chart: Chart) -> float:
+    return _rated(as_beatmap(chart))
+
+
+def as_beatmap(chart: Chart) -> str:
     need_rated_game(chart)
     objects = chart.objects.played()
     if not len(objects.time):
         raise Undefined("no notes")
     if len(objects.time) > MOST_OBJECTS:
         raise Undefined(f"too many objects to rate: {len(objects.time):,}, and the limit is {MOST_OBJECTS:,}")
-    return _rated(_taiko_beatmap(chart, objects) if chart.game == TAIKO else _mania_beatmap(chart, objects))
+    return _taiko_beatmap(chart, objects) if chart.game == TAIKO else _mania_beatmap(chart, objects)
 
 
 @lru_cache(maxsize=8)
