@@ -32,7 +32,8 @@ def rows(folder: Path) -> Iterator[Row]:
     for file in files_in(folder, KINDS["chart"].suffixes):
         with suppress(earmark.InputError):
             charts += [c for c in read_charts(file).values() if isinstance(c, Chart) and c.map and c.types is not None]
-    families = {m.family for m in earmark.metrics("chart") if m.scope != "set"} - {"play"}  # The paper has no `play`.
+    # The paper has neither `play` nor `lanes`.
+    families = {m.family for m in earmark.metrics("chart") if m.scope != "set"} - {"play", "lanes"}
     peer, score = YARDSTICKS_A_COURSE * yardstick(), earmark.Scorer(sorted(families))
 
     def profile(chart: Chart) -> None:
