@@ -5,10 +5,10 @@ Run `python -m benchmarks.play FOLDER` on TJA files.
 
 import sys
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from rosu_pp_py import Beatmap, Difficulty
 from scipy.stats import spearmanr
 
 import earmark
@@ -16,12 +16,11 @@ from benchmarks.timing import cpu_seconds
 from earmark import Chart
 from earmark.chart import read_charts
 from earmark.chart.courses import COURSES
-from earmark.chart.lag import whole_offset_ms
 from earmark.chart.metrics.play import rule_breaks, stars
 from earmark.chart.play.breaches import listed
-from earmark.chart.play.course_rules import course_breaches
+from earmark.chart.play.course_rules import RULES, course_breaches
 from earmark.chart.play.hard_rules import hard_violations
-from earmark.chart.play.rating import COURSE_EDGES
+from earmark.chart.play.rating import COURSE_EDGES, as_beatmap
 
 Songs = dict[str, list[Chart]]
 
@@ -35,13 +34,14 @@ def rules(songs: Songs) -> None:
     for name, charts in songs.items():
         for chart in charts:
             hard = hard_violations(chart)
-            broken[chart.course].append({found.rule for found in (*hard, *listed(course_breaches(chart)))})
+            own = listed(course_breaches(chart)) if chart.course in RULES else ()
+            broken[chart.course].append({found.rule for found in (*hard, *own)})
             if hard:
                 print(f"Unplayable: {name}:{chart.course}, with {len(hard)} violations, first {min(hard)}")
     row("Courses that break the rule", *(f"{course} ({len(broken[course])})" for course in COURSES))
     for rule in sorted({rule for sets in broken.values() for found in sets for rule in found}):
         row(rule, *(f"{np.mean([rule in found for found in broken[course]]):.0%}" for course in COURSES))
-    rates = [[rule_breaks(c) for charts in songs.values() for c in charts if c.course == course] for course in COURSES]
+    rates = [[rule_breaks(c) for charts in songs.values() for c in charts if c.course == course] for course in RULES]
     for label, percent in (("Median", 50), ("90th percentile of", 90)):
         row(f"{label} `rule_breaks`", *(f"{np.percentile(own, percent):.1f}" for own in rates))
 
@@ -71,19 +71,6 @@ def ratings(songs: Songs) -> None:
     row("Right", f"{np.mean(off == 0):.0%}", *(f"{np.mean(off[courses == at] == 0):.0%}" for at in range(5)))
 
 
-def offsets(songs: Songs) -> None:
-    """Each course, made late, against itself and against the next course of its song."""
-    shifts = (0, 150, 500)
-    row("Offsets misread, when late by", *(f"{ms} ms" for ms in shifts))
-    own = [(chart, chart) for charts in songs.values() for chart in charts]
-    for label, pairs in (("Itself", own), ("The next", [p for charts in songs.values() for p in pairwise(charts)])):
-        errors = [
-            np.array([whole_offset_ms(replace(a, times=a.times + ms / 1000).against(b)) - ms for a, b in pairs])
-            for ms in shifts
-        ]
-        row(f"{label} ({len(pairs)})", *(np.count_nonzero(~(np.abs(error) <= 3)) for error in errors))
-
-
 def cost(charts: list[Chart]) -> None:
     score = earmark.Scorer("play")
     for label, controls, has_notes in (("a manifest", {"stars": 4}, False), ("the reference", {}, True)):
@@ -93,6 +80,8 @@ def cost(charts: list[Chart]) -> None:
             score(replace(chart), replace(chart, types=chart.types ^ 1) if has_notes else chart.map, **controls)
 
         print(f"`play` with the stars from {label}: {1000 * cpu_seconds(fresh, charts, 3):.2f} ms a course")
+    rating = cpu_seconds(lambda text: Difficulty().calculate(Beatmap(content=text)), map(as_beatmap, charts), 3)
+    print(f"Of that, rosu-pp-py takes {1000 * rating:.2f} ms for each chart that it rates")
 
 
 def main(folder: Path) -> None:
@@ -100,7 +89,6 @@ def main(folder: Path) -> None:
     songs = {name: [c.against(c) for c in charts if isinstance(c, Chart) and c.course] for name, charts in read.items()}
     rules(songs)
     ratings(songs)
-    offsets(songs)
     cost([replace(chart, song=None) for charts in read.values() for chart in charts if isinstance(chart, Chart)])
 
 

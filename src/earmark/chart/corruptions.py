@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from earmark.chart.chart import Chart
+from earmark.chart.chart import Chart, counted
 from earmark.chart.features import (
     SECOND,
     SLACK,
@@ -46,7 +46,7 @@ def _with(chart: Chart, times: Array, types: Array | None, kept: Array | None = 
     context = replace(chart.context, bpm=tempo(chart)) if has_tempo else chart.context
     moved = chart.with_hits(times, types, kept)
     # Rows of lanes that land on one another become one chord.
-    return replace(moved, times=distinct(moved.times) if chart.lanes else moved.times, context=context)
+    return replace(moved, times=counted(moved.times, chart.game) if chart.lanes else moved.times, context=context)
 
 
 def _first_hits(chart: Chart, count: int) -> Chart:
@@ -199,6 +199,14 @@ def reversed_bars(chart: Chart, share: float) -> Chart:
     source = np.arange(bar[0], bar[-1] + 1)
     first = round(len(source) * (1 - share))
     return _copy_bars(chart, np.append(source[:first], source[first:][::-1]))
+
+
+@corruption("chart", (0.0005, 0.002, 0.02), control="color_swap")
+def doubled_hits(chart: Chart, chance: float, random: Generator) -> Chart:
+    """Each hit comes again 5 ms later with that probability, as from an onset detector that fires twice."""
+    types = hit_types(chart)
+    doubled = random.random(len(types)) < chance
+    return chart.with_hits(np.append(chart.times, chart.times[doubled] + 0.005), np.append(types, types[doubled]))
 
 
 @control("chart", name=CROP, moves_reference=True)

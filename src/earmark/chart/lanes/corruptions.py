@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from earmark.chart.chart import Chart
+from earmark.chart.chart import CHORD_GAP, Chart
 from earmark.chart.games import mirrors
 from earmark.chart.lanes.rows import is_long, need_lanes, rows
 from earmark.chart.objects import NO_LANE, Objects, Shape
@@ -32,11 +32,11 @@ def _as_taps(objects: Objects, which: Array) -> Objects:
 def one_lane(chart: Chart, share: float) -> Chart:
     """That first share of the rows becomes one note each in the first lane. A hold that reaches the next is a tap."""
     objects, times = _objects(chart), chart.times
-    last = times[max(round(share * len(times)), 1) - 1]
-    hits = (objects.is_hit & (objects.time <= last)).nonzero()[0]
-    moves, stays = np.zeros(len(objects.time), dtype=bool), objects.time > last
-    moves[hits[run_starts(objects.time[hits])]] = True
-    following = np.append(times, np.inf)[times.searchsorted(objects.time, side="right")]
+    row, count = chart.hit_at(objects.time), max(round(share * len(times)), 1)
+    stays = np.where(objects.is_hit, row >= count, objects.time > times[count - 1])
+    hits, moves = (objects.is_hit & ~stays).nonzero()[0], np.zeros(len(objects.time), dtype=bool)
+    moves[hits[run_starts(row[hits])]] = True
+    following = np.append(times, np.inf)[row + 1]
     objects = _as_taps(objects, moves & (objects.end >= following))
     return replace(chart, table=_moved(objects, np.where(moves, 0, objects.lane)).rows(moves | stays))
 
@@ -49,7 +49,7 @@ def lane_shuffle(chart: Chart, chance: float, random: Generator) -> Chart:
     columns = (run_starts(objects.time), objects.time, np.fmax(objects.end, objects.time), objects.lane)
     for begins_row, time, end, lane in zip(*(column.tolist() for column in columns), strict=True):
         if begins_row:
-            free = [other for other in same if held_until[other] < time]
+            free = [other for other in same if held_until[other] < time - CHORD_GAP]
             places = sorted(goes_to[other] for other in free)
             if random.random() < chance:
                 random.shuffle(places)
