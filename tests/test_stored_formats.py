@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, needs_weights
 
 import earmark
+from earmark.chart import demo as chart_demo
 from earmark.inputs.statistics_file import settings_of
 from earmark.kinds import load_kind
 from earmark.midi.demo import compose
@@ -41,6 +42,13 @@ def test_statistics_of_format_2_open_whole():
     pieces = [compose(seed, 4) for seed in range(6)]
     report = earmark.evaluate(pieces, ref_stats=FORMATS / "statistics-2.npz", only="frechet,naturalness")
     assert (report.sets["frechet"], report.summary["naturalness"]["n"]) == (pytest.approx(0, abs=1e-3), 6)
+
+
+def test_chart_statistics_keep_the_embedding_that_made_them():
+    charts = [chart_demo.compose(seed) for seed in range(8)]
+    report = earmark.evaluate(charts, ref_stats=FORMATS / "statistics-1-chart.npz", only="frechet")
+    assert report.sets["frechet"] == pytest.approx(0, abs=1e-6)
+    assert "|embedding:profile" in report.signature
 
 
 def hum(seed):

@@ -64,6 +64,13 @@ def test_unlike_games_are_refused(ours, theirs, reason):
         of_like_games(sample(*ours), sample(*theirs))
 
 
+def test_a_run_gives_the_reason_and_ignores_the_other_game():
+    report = earmark.evaluate(STEPS, TAIKO, only="frechet", unpaired=True, jobs=1)
+    assert report.sets_missing["frechet"] == "the reference has no chart of 4 lanes"
+    nameless = [walk(seed, course=None) for seed in range(12)]
+    assert frechet(nameless, nameless + TAIKO) == pytest.approx(0, abs=1e-6)
+
+
 def test_the_papers_embedding_is_for_taiko():
     report = earmark.evaluate(STEPS, TAIKO, only="frechet", embedding="profile", unpaired=True, jobs=1)
     assert "is for taiko" in report.sets_missing["frechet"]

@@ -56,7 +56,7 @@ def samples_for(plan: Plan, metric: Metric, generated: Scores, reference: Scores
             commonest = sorted((-count, why) for why, count in sample.left_out.items()) if sample is not None else []
             raise Undefined(f"no {side} can be used" + (f": {commonest[0][1]}" if commonest else ""))
         samples.append(sample)
-    return samples
+    return plan.kind.comparable(metric.per_item.name, samples)
 
 
 def set_value(plan: Plan, metric: Metric, generated: Scores, reference: Scores | None) -> SetValue:

@@ -26,6 +26,7 @@ def metric(
     role: Role | None = None,
     unit: str = "",
     bounds: tuple[float | None, float | None] = (None, None),
+    extent: float | None = None,
     source: str = "",
     evidence: str = "",
     inputs: registry.Inputs | None = None,
@@ -54,6 +55,7 @@ def metric(
     version: lets a run resume with your metric. Change it whenever the metric, or any data that it reads, changes.
     direction: the better way: "higher", "lower", or "zero" for a small magnitude.
     role: "directional" (the default with a direction), "constraint" or "descriptive".
+    extent: the range against which a difference counts as small. By default it is the width of `bounds`, or else 0.
     evidence: its standing in its source, such as "exploratory".
     inputs: what it takes after the item, such as "text" or "ref,song". By default a second parameter is `ref`.
     options: what it takes by keyword: each an `Option` of your own, or the name of one of the kind's.
@@ -80,6 +82,7 @@ def metric(
             raise UsageError(f"{value!r} is not one of {', '.join(map(str, allowed))}")
     if (role == "descriptive") != (direction is None):
         raise UsageError("a metric has a direction exactly when it is not descriptive")
+    width = 0.0 if bounds[0] is None or bounds[1] is None else bounds[1] - bounds[0]
 
     def inputs_of(function: Callable[..., Any], asked: registry.Inputs | None) -> tuple[Input, ...]:
         needed = registry.positional(function)
@@ -107,6 +110,7 @@ def metric(
             direction=direction,
             unit=unit,
             bounds=bounds,
+            extent=width if extent is None else extent,
             source=source,
             definition=registry.definition_of(function),
             evidence=evidence,

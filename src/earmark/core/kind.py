@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from earmark.core.calibration import Band
     from earmark.core.copying import Copying
+    from earmark.core.sample import Sample
     from earmark.core.scene import Scene
 
 # What one file holds: a single item under "", or one for each group. A damaged part is its error.
@@ -234,6 +235,10 @@ class Kind:
     def sorts_of(self, cohorts: Iterable[str | None]) -> list[str]:
         """The sorts of item in these cohorts, if the kind has several that no one calibration serves."""
         return []
+
+    def comparable(self, statistic: str, samples: list["Sample"]) -> list["Sample"]:
+        """A set metric's samples, without what is of another sort. Raises `Undefined` if they cannot be compared."""
+        return samples
 
     def fitting(self) -> Fitting:
         return Fitting()

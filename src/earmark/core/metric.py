@@ -94,6 +94,7 @@ class Metric(Step):
     direction: Direction | None
     unit: str
     bounds: tuple[float | None, float | None]
+    extent: float
     source: str
     definition: str
     evidence: str
@@ -135,12 +136,6 @@ class Metric(Step):
     @property
     def gamed_by(self) -> list[str]:
         return self.findings.get("rewards", [])
-
-    @property
-    def extent(self) -> float:
-        """The width of its bounds, or 0 without both."""
-        low, high = self.bounds
-        return 0.0 if low is None or high is None else high - low
 
     def describe(self) -> Description:
         return Description(

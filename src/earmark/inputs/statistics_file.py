@@ -91,7 +91,9 @@ def _upgraded(header: Any) -> Any:
         clap["recipe"] = f"level:raw|{clap['recipe']}"
     entries = [entry.partition(":") for array in header["arrays"].values() for entry in array["recipe"].split("|")]
     settings = {"level": "raw"} | {name: value for name, _, value in entries if name == "fad_protocol"}
-    return header | {"settings": settings | ({"embedding": "notation"} if "piece_vector" in header["arrays"] else {})}
+    for name, embedding in (("piece_vector", "notation"), ("chart_vector", "profile")):
+        settings |= {"embedding": embedding} if name in header["arrays"] else {}
+    return header | {"settings": settings}
 
 
 def _sample(stored: Any, entries: Any, name: str, recipe: str) -> Sample:
