@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -55,15 +56,15 @@ sys.exit(os.waitstatus_to_exitcode(status) not in (0, 1))
 
 def shell(program: str, *arguments: object, repeats: int = 1) -> Usage:
     """A command in a new process with an empty result cache; the run with the median wall time."""
-    import tempfile
-
     path = shutil.which(program, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     runs = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-S", "-c", _MEASURE, str(path), *map(str, arguments)]
-            printed = subprocess.check_output(command, env=os.environ | {"EARMARK_CACHE": cache})
-        runs.append(Usage(*map(float, printed.split())))
+            done = subprocess.run(command, env=os.environ | {"EARMARK_CACHE": cache}, capture_output=True, text=True)
+        if done.returncode or "Traceback" in done.stderr:  # A crash exits with 1, as a run with problems does.
+            raise SystemExit(f"{program} failed:\n{done.stderr}")
+        runs.append(Usage(*map(float, done.stdout.split())))
     return sorted(runs)[repeats // 2]
 
 

@@ -8,14 +8,7 @@ edges lie between the usual lengths.
 import numpy as np
 
 from earmark.chart.chart import Chart
-from earmark.chart.features import (
-    SECOND,
-    beat_length,
-    intervals,
-    microseconds,
-    seconds_played,
-    symbols,
-)
+from earmark.chart.features import SECOND, beat_length, intervals, microseconds, seconds_played, symbols
 from earmark.chart.lanes import rows
 from earmark.chart.timing_map import EDGE
 from earmark.core.arrays import Array, clamp, differences, distinct, entropy, ngram_codes, percentile

@@ -57,7 +57,7 @@ class Folder:
 
 def files_in(folder: Path) -> Folder:
     """The names in a folder, or the paths below one in an archive; none if it cannot be listed."""
-    archive, below = _in_archive(folder / "*") or (folder, "")
+    archive, below = (None if os.path.isdir(folder) else _in_archive(folder / "*")) or (folder, "")  # noqa: PTH112
     try:
         status = archive.stat()
         # The clock that stamps a folder is coarse, so one that has only just changed may change again unseen.
