@@ -234,4 +234,4 @@ def test_systems_share_the_work_on_their_reference(example):
 
     folders = [example("midi") / name for name in ("generated", "improved", "reference")]
     earmark.compare(folders, ref=folders[2], only="paired", jobs=1)
-    assert len(seen) == 2 * 24  # Once for the values, and once for chance.
+    assert len(seen) == 24

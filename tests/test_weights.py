@@ -185,7 +185,7 @@ def test_a_checkpoint_cannot_run_code():
 def test_the_encoder_equals_torch_on_a_users_checkpoint(tmp_path, monkeypatch, zipped):
     torch = pytest.importorskip("torch", reason="needs torch")
     # Rounding has tests of its own, and here it could hide a small slip in the network.
-    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights, fine: lambda rows: rows @ weights.T)
+    monkeypatch.setattr(chord_encoder, "RoundedMap", lambda weights: lambda rows, fine: rows @ weights.T)
     torch.manual_seed(0)
     gru, linear = torch.nn.GRU(36, 64, bidirectional=True, batch_first=True), torch.nn.Linear(128, 16)
     model = torch.nn.ModuleDict({"chd_encoder": torch.nn.ModuleDict({"gru": gru, "linear_mu": linear})})

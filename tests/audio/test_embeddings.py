@@ -36,6 +36,7 @@ def sound(seconds, rate=48_000, seed=0):
 
 @pytest.fixture(autouse=True)
 def nothing_located():
+    yield
     vggish._identify.cache_clear()
 
 
