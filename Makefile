@@ -33,7 +33,7 @@ evidence: $(VENV)/.models
 		--only instruments_distance,instrument_f1,bar_instrument_f1,drum_in_pattern_rate,melody_fit \
 		--evidence src/earmark/midi/evidence_bands.json
 	$(BIN)/earmark audit $(AUDIO) --name "mixed audio clips" --kind audio --songs 40 --replicates 2 \
-		--caption "An audio of instrumental music" --evidence src/earmark/audio/evidence.json
+		--clap-precision float32 --caption "An audio of instrumental music" --evidence src/earmark/audio/evidence.json
 	$(BIN)/earmark audit $(AUDIO) --name "mixed audio clips" --kind audio --only controls,reconstruction --songs 24 \
 		--replicates 1 --evidence src/earmark/audio/evidence_asked.json
 	rm -rf $(VENV)/excerpts && $(BIN)/python -m benchmarks.excerpts $(AUDIO) $(VENV)/excerpts

@@ -8,6 +8,7 @@ import pytest
 
 import earmark
 from earmark.cli.main import main
+from earmark.controls.keys import ROOTS
 from earmark.models.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parent.parent
@@ -32,3 +33,7 @@ def run_json(capsys, *arguments):
     """The exit status and JSON of a command."""
     status = main([*map(str, arguments), "--json"])
     return status, json.loads(capsys.readouterr().out)
+
+
+def key_name(key):
+    return f"{ROOTS[key // 2]} {'minor' if key % 2 else 'major'}"

@@ -10,6 +10,7 @@ from rich.cells import cell_len
 import earmark
 from earmark.chart.demo import compose
 from earmark.cli.main import main
+from earmark.midi.demo import compose as piece
 from earmark.output.alarms import alarms
 from earmark.output.changes import changes, leading_changes
 from earmark.output.columns import Run
@@ -135,3 +136,15 @@ def test_the_demo_ends_with_a_report_and_spares_a_changed_one(capsys, monkeypatc
     first.write_text("mine")
     assert "step_5000" in page().read_text("utf-8")
     assert first.read_text() == "mine"
+
+
+def test_names_that_match_no_reference_are_said_to():
+    report = earmark.evaluate({"a": piece(0), "b": piece(1)}, {"x": piece(0), "y": piece(1)})
+    assert "No value for ca, cs, note_f1: the reference is an unpaired set" in " ".join(report.to_text().split())
+
+
+def test_of_many_systems_the_table_keeps_the_one_that_differs():
+    human = [piece(seed) for seed in range(8)]
+    systems = dict.fromkeys("abcde", human) | {"slipping": [piece(seed, slips=0.3) for seed in range(8)]}
+    lines = earmark.compare(systems, human, only="note_f1", jobs=1).to_text().splitlines()
+    assert next(line for line in lines if line.startswith("metric")).split()[1:] == [*"abcd", "slipping"]

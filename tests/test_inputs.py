@@ -5,11 +5,11 @@ import shutil
 
 import numpy as np
 import pytest
-from support import CORPORA, needs_data
+from support import CORPORA, key_name, needs_data
 
 import earmark
 from earmark.controls.chords import Chords, read_chords
-from earmark.controls.keys import key_name, parse_key
+from earmark.controls.keys import parse_key
 from earmark.controls.pace import parse_meter, parse_tempo
 from earmark.inputs.gathering import gather
 from earmark.midi.demo import compose

@@ -76,3 +76,11 @@ def test_valid_utf8_is_never_misread():
             map(chr, random.integers(32, random.choice([256, 0x3100, 0xD000]), random.integers(1, 9)))
         )
         assert decode(text.encode()) == decode(text.encode(), JAPANESE) == text
+
+
+def test_an_item_without_the_control_that_others_have_says_so():
+    from earmark.midi.demo import compose
+
+    pieces = {"asked": compose(0), "free": compose(1)}
+    asked, free = earmark.evaluate(pieces, pieces, controls={"asked": {"key": "C"}}, only="key_accuracy").items
+    assert "notes" not in asked and free["notes"] == ["it was given no key, so it is held against its reference's"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import DATA, needs_data
+from support import DATA, key_name, needs_data
 
 import earmark
 from earmark import Piece
@@ -103,7 +103,7 @@ def test_key_scores_are_mir_evals():
     import mir_eval
 
     for found, wanted in np.ndindex(24, 24):
-        assert keys.key_score(found, wanted) == mir_eval.key.weighted_score(*map(keys.key_name, (wanted, found)))
+        assert keys.key_score(found, wanted) == mir_eval.key.weighted_score(*map(key_name, (wanted, found)))
 
 
 def test_noise_and_drones_have_no_key():

@@ -32,11 +32,15 @@ def is_clear(p: float | None, chances: int) -> bool:
     return p is not None and p * chances <= ALPHA
 
 
+def _is_negligible(metric: Metric, difference: float, spread: float) -> bool:
+    return abs(difference) < max(_NEGLIGIBLE * spread, metric.unnoticed)
+
+
 def change(metric: Metric, test: Test, chances: int, spread: float) -> Verdict:
     """A change over a sweep's steps, which ranks nothing. `spread` is the deviation between songs."""
     if not test.difference or not is_clear(test.p, chances):
         return "unclear" if is_clear(test.least_p, chances) else "too few"
-    if abs(test.difference) < _NEGLIGIBLE * max(spread, _LEAST_SPREAD * metric.extent):
+    if _is_negligible(metric, test.difference, max(spread, _LEAST_SPREAD * metric.extent)):
         return "negligible"
     return "higher" if test.difference > 0 else "lower"
 
@@ -97,7 +101,7 @@ class Judge:
         if adjusted is None or adjusted > ALPHA or not difference:
             too_few = test.least_p * max(len(self._families[metric.primary]), 1) * self.rivals > ALPHA
             return "too few" if too_few else "unclear", ""
-        if abs(difference) < _NEGLIGIBLE * self._spread(metric, test):
+        if _is_negligible(metric, difference, self._spread(metric, test)):
             return "negligible", ""
         plain: Verdict = "higher" if difference > 0 else "lower"
         if not (claim := self._claim(metric, test, difference)):
@@ -123,7 +127,7 @@ class Judge:
         if metric.family == LENGTH:
             return ""
         if self.contest.lengths_differ and self._moves_with_length(metric):
-            return "the systems differ in length, which moves it"
+            return "the systems differ in length, and length alone moves such values"
         if self.contest.groups_differ and (metric.scope == "set" or not metric.direction):
             return f"the systems differ in their mix of {self.plan.kind.group}s"
         return ""
@@ -141,9 +145,10 @@ class Judge:
             if name in contest.first.names and contest.gap(name) > tolerance:
                 return f"the systems differ in {name}, which moves it"
         checks, won = self._clear_claims(metric.checked_by), "better" if system_wins else "worse"
-        if against := [name for name, claim in checks.items() if claim in ("better", "worse") and claim != won]:
+        if against := [other.name for other, claim in checks if claim in ("better", "worse") and claim != won]:
             return f"{against[0]} ranks them the other way"
-        if contest.lengths_differ and metric.checked_by and not metric.has_partner and won not in checks.values():
+        is_confirmed = any(claim == won and not self._why_unlike(other) for other, claim in checks)
+        if contest.lengths_differ and metric.checked_by and not metric.has_partner and not is_confirmed:
             return f"the systems differ in length, and {metric.checked_by[0]} does not confirm it"
         moves = self._moves_with_length(metric)
         if contest.lengths_differ and moves is None:
@@ -152,14 +157,12 @@ class Judge:
             return "the reference is of another length"
         return ""
 
-    def _clear_claims(self, names: Collection[str]) -> dict[str, Verdict | None]:
+    def _clear_claims(self, names: Collection[str]) -> list[tuple[Metric, Verdict | None]]:
         """What each of these metrics says of the system, if it finds a difference at all."""
         tests = [(m, self._tests.get(m.name, Test())) for m in self.plan.runnable if m.name in names]
-        return {
-            metric.name: self._claim(metric, test, test.difference)
-            for metric, test in tests
-            if test.difference and is_clear(test.p, 1)
-        }
+        return [
+            (m, self._claim(m, test, test.difference)) for m, test in tests if test.difference and is_clear(test.p, 1)
+        ]
 
     def _survives_failures(self, metric: Metric, contest: Contest, lead: float) -> bool:
         """Whether the second of `contest` stays ahead with the worst value seen for each item that it failed on."""

@@ -1,5 +1,6 @@
 """Whether a chart is no real attempt at its song."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -17,6 +18,7 @@ _PHRASE_SECONDS, _PHRASE_BARS = 10, 8
 _SHORTEST_IN_BARS = 0.6
 _FEWEST_BARS_FILLED = 0.1
 _MOST_IN_ONE_LANE = 0.95
+_MOST_OF_ONE_COLOUR, _ENOUGH_FOR_A_COLOUR = 0.98, 50  # Easy courses have long stretches of dons.
 
 
 def flaw(chart: Chart, ref: Chart | None) -> Flaw | None:
@@ -27,14 +29,19 @@ def flaw(chart: Chart, ref: Chart | None) -> Flaw | None:
     ref_labels = None if labels is None or ref is None else _labels(ref)
     ours, theirs = _in_seconds(chart, labels), None if ref is None else _in_seconds(ref, ref_labels)
     found = too_little(ours, theirs) or (_leaves_bars_empty(chart) if ref is None else None)
-    found = found or (None if ref and _stuck(ref) else _stuck(chart)) or looped(ours, theirs)
+    found = found or _unless_shared(_in_one_lane, chart, ref) or looped(ours, theirs)
     if found is None:
         # Bars that are copied across a change of tempo repeat only in beats.
         with suppress(Undefined):
             in_bars = _in_bars(chart, ours)
             # Few charts loop, and only then does it matter whether the reference does.
-            return looped(in_bars, None) and looped(in_bars, _in_bars(ref, theirs) if ref and theirs else None)
-    return found
+            found = looped(in_bars, None) and looped(in_bars, _in_bars(ref, theirs) if ref and theirs else None)
+    return found or _unless_shared(_of_one_colour, chart, ref)
+
+
+def _unless_shared(check: Callable[[Chart], Flaw | None], chart: Chart, ref: Chart | None) -> Flaw | None:
+    found = check(chart)
+    return None if found and ref and check(ref) else found
 
 
 def _leaves_bars_empty(chart: Chart) -> Flaw | None:
@@ -49,7 +56,15 @@ def _leaves_bars_empty(chart: Chart) -> Flaw | None:
     return None
 
 
-def _stuck(chart: Chart) -> Flaw | None:
+def _of_one_colour(chart: Chart) -> Flaw | None:
+    if chart.types is None or chart.lanes:
+        return None
+    count, kas = len(chart.types), np.count_nonzero(chart.types & 1)
+    is_stuck = count >= _ENOUGH_FOR_A_COLOUR and max(kas, count - kas) >= _MOST_OF_ONE_COLOUR * count
+    return Flaw("stuck on one note", "ka" if 2 * kas > count else "don") if is_stuck else None
+
+
+def _in_one_lane(chart: Chart) -> Flaw | None:
     with suppress(Undefined):
         counts = lane_counts(chart)
         if counts.max() >= _MOST_IN_ONE_LANE * counts.sum():

@@ -13,10 +13,6 @@ def key_number(root: int, mode: str) -> int:
     return 2 * root + (mode == "minor")
 
 
-def key_name(key: int) -> str:
-    return f"{ROOTS[key // 2]} {'minor' if key % 2 else 'major'}"
-
-
 def parse_key(name: str) -> int:
     """From "F# minor", "Gbm", "B flat major" or "D:maj". Without a mode, a small letter is minor."""
     if not (match := _KEY.fullmatch(" ".join(name.split()))):

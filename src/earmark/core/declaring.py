@@ -27,6 +27,7 @@ def metric(
     unit: str = "",
     bounds: tuple[float | None, float | None] = (None, None),
     extent: float | None = None,
+    unnoticed: float = 0.0,
     source: str = "",
     evidence: str = "",
     inputs: registry.Inputs | None = None,
@@ -56,6 +57,7 @@ def metric(
     direction: the better way: "higher", "lower", or "zero" for a small magnitude.
     role: "directional" (the default with a direction), "constraint" or "descriptive".
     extent: the range against which a difference counts as small. By default it is the width of `bounds`, or else 0.
+    unnoticed: the most that it moves under changes that nobody hears or feels. Such a difference is negligible.
     evidence: its standing in its source, such as "exploratory".
     inputs: what it takes after the item, such as "text" or "ref,song". By default a second parameter is `ref`.
     options: what it takes by keyword: each an `Option` of your own, or the name of one of the kind's.
@@ -111,6 +113,7 @@ def metric(
             unit=unit,
             bounds=bounds,
             extent=width if extent is None else extent,
+            unnoticed=unnoticed,
             source=source,
             definition=registry.definition_of(function),
             evidence=evidence,

@@ -95,6 +95,7 @@ class Metric(Step):
     unit: str
     bounds: tuple[float | None, float | None]
     extent: float
+    unnoticed: float
     source: str
     definition: str
     evidence: str

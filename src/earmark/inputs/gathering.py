@@ -10,6 +10,7 @@ from typing import Any
 
 from earmark.core.errors import Undefined, UsageError
 from earmark.core.kind import Kind
+from earmark.core.metric import Input
 from earmark.core.notices import notice
 from earmark.core.option import HUMAN, Settings
 from earmark.core.scores import Failure, Problem
@@ -133,6 +134,7 @@ def gather(
             ]
             found.reference_jobs = jobs_of(reference.of(of_kind), reference.is_single) or found.reference_jobs
             found.has_reference, found.reference_name = True, reference.name
+        found.jobs = _noting_stand_ins(found.jobs, of_kind)
         if ref_stats is not None:
             found.reference_jobs, found.statistics = [], Path(ref_stats).expanduser()
             found.reference_name = found.reference_name or found.statistics.name
@@ -140,6 +142,21 @@ def gather(
         found.reference_jobs = _with_songs(whole_works, of_kind, song_pattern)
         found.jobs = _with_songs(found.jobs, of_kind, song_pattern, must_match=True)
     return gathered
+
+
+def _noting_stand_ins(jobs: list[Job], kind: Kind) -> list[Job]:
+    """Where only some items were given a control, a mean mixes them with those that follow their reference."""
+
+    def has(job: Job, control: Input) -> bool:
+        return control.name in job.details or control.name in job.partners
+
+    for control in (entry for entry in kind.inputs if entry.optional and any(has(job, entry) for job in jobs)):
+        note = f"it was given no {control.name}, so it is held against its reference's"
+        jobs = [
+            job._replace(notes=(*job.notes, note)) if not has(job, control) and job.sources_of(control) else job
+            for job in jobs
+        ]
+    return jobs
 
 
 def _sources(listing: Listing, kind: Kind, suffixes: Sequence[str] = ()) -> list[Source]:

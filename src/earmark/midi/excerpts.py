@@ -13,8 +13,10 @@ from earmark.core.errors import Undefined
 from earmark.core.item import feature
 from earmark.core.parts import Range, Tracks, Window
 from earmark.midi import grid
-from earmark.midi.piece import DRUMS, MAX_TICK, NOTE_COLUMNS, Piece
+from earmark.midi.piece import DRUMS, MAX_TICK, NOTE_COLUMNS, Piece, note_order
 from earmark.midi.timebase import bars, beats, seconds, ticks_at
+
+_HAIRS_A_QUARTER = 32  # 16 ms at 120 BPM.
 
 
 class Choice(NamedTuple):
@@ -52,8 +54,7 @@ def part_of(piece: Piece, choice: Choice, ref: Piece | None = None) -> Piece:
             before = _beat_before(piece, start) if shared is None else round(_tick_at(piece, shared.origin))
             origin, first = min(before, start), start
         stop = min(stop, end)
-    kept &= (piece.start >= first) & (piece.start < stop)
-    moved = _from_tick(piece, kept, origin)
+    moved = _from_tick(piece, _starting_between(piece, kept, first, stop), origin)
     origin_time, start_time, end_time = seconds(piece, np.array([origin, first, max(first, stop)])).tolist()
     window = Window(origin_time, start_time, math.inf if stop >= MAX_TICK else end_time)
     if piece.finds_grid:  # The whole has no pulse, but the part may.
@@ -97,6 +98,13 @@ def _in_tracks(piece: Piece, tracks: Tracks) -> Array:
     return (named(tracks.kept) if tracks.kept else True) & ~named(tracks.dropped)
 
 
+def _starting_between(piece: Piece, kept: Array, first: int, stop: int) -> Array:
+    """A note that is a hair early for an edge is heard on it. Such notes alone make no part, or a prompt would."""
+    exactly = kept & (piece.start >= first) & (piece.start < stop)
+    heard = piece.start + piece.resolution // _HAIRS_A_QUARTER
+    return kept & (heard >= first) & (heard < stop) if exactly.any() else exactly
+
+
 def _whole_ticks(ticks: Array) -> list[int]:
     """The first tick at or after each. A tempo is stored in whole microseconds, which must not move a note out."""
     return np.ceil(np.minimum(ticks * (1 - 2e-6) - 1e-6, MAX_TICK + 1)).astype(np.int64).tolist()
@@ -116,6 +124,8 @@ def _beat_before(piece: Piece, tick: int) -> int:
 
 def _from_tick(piece: Piece, kept: Array, origin: int) -> Piece:
     notes = {name: getattr(piece, name)[kept] for name in NOTE_COLUMNS}
+    notes |= {name: np.maximum(notes[name] - origin, 0) for name in ("start", "end")}
+    order = note_order(notes["start"], notes["pitch"], notes["end"] - notes["start"])  # Early notes join those at 0.
     tempos = {max(tick - origin, 0): quarter for tick, quarter in piece.tempos}
     meters = {max(tick - origin, 0): (top, bottom) for tick, top, bottom in piece.meters}
     if origin and not piece.finds_grid:
@@ -125,7 +135,7 @@ def _from_tick(piece: Piece, kept: Array, origin: int) -> Piece:
         meters.setdefault(line, meters[0])
     return replace(
         piece,
-        **notes | {"start": notes["start"] - origin, "end": notes["end"] - origin},
+        **{name: column[order] for name, column in notes.items()},
         pedals=np.maximum(piece.pedals[piece.pedals[:, 1] > origin] - [origin, origin, 0], 0),
         tempos=tuple(tempos.items()),
         meters=tuple((tick, *meter) for tick, meter in sorted(meters.items())),

@@ -122,7 +122,7 @@ class Piece(Item):
 
 def in_order(*, tempos: dict[int, float], meters: dict[int, tuple[int, int]], **fields: Any) -> Piece:
     """A piece from valid fields whose notes are in any order, and whose tempos and meters are keyed by tick."""
-    order = _note_order(fields["start"], fields["pitch"], fields["end"] - fields["start"])
+    order = note_order(fields["start"], fields["pitch"], fields["end"] - fields["start"])
     for name in NOTE_COLUMNS:
         fields[name] = fields[name][order].astype(np.int64, copy=False)
     return Piece(
@@ -132,7 +132,7 @@ def in_order(*, tempos: dict[int, float], meters: dict[int, tuple[int, int]], **
     )
 
 
-def _note_order(start: Array, pitch: Array, length: Array) -> Array:
+def note_order(start: Array, pitch: Array, length: Array) -> Array:
     """By start, then pitch, then length."""
     start_bits, length_bits = (int(np.bitwise_or.reduce(column)).bit_length() for column in (start, length))
     index_bits, keys = len(start).bit_length(), start << 7 | pitch

@@ -41,13 +41,13 @@ def system_problems(systems: Mapping[str, ReportJson] | Mapping[str, StepJson]) 
 
 
 def why_no_value(reports: Collection[ReportJson]) -> Iterator[str]:
-    """A line on the named metrics that have no value at all. If none has one, they need not have been named."""
+    """A line on the named or primary metrics that have no value at all; or on any, if none has one."""
     report = next((report for report in reports if report["items"]), None)
     if report is None:
         return
     lacking = [name for name in report["metrics"] if not any(has_value(other, name) for other in reports)]
     if not report.get("selected") and len(lacking) < len(report["metrics"]):
-        return
+        lacking = [name for name in lacking if report["metrics"][name].get("primary")]
     names = defaultdict(list)
     for name in lacking:
         reasons = report["summary"][name].get("missing", {}) if name in report["summary"] else {}

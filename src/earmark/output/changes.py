@@ -130,7 +130,7 @@ def _of_system(comparison: ComparisonJson, system: str) -> Iterator[Change]:
         changed = [test for test in tests if test["verdict"] in _PHRASES]
         songs = counted(max(test["songs"] for test in tests), "song")
         text = f"clear difference between {system} and {baseline} on {songs}{_aspects(comparison, judged, changed)}."
-        yield Change("summary", f"{'Otherwise, no' if changed else 'No'} {text}")
+        yield Change("summary", f"No other {text}" if changed else f"No {text}")
 
 
 def _lengths(comparison: ComparisonJson, system: str) -> str:

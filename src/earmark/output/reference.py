@@ -57,6 +57,10 @@ def _facts(metric: Metric) -> Iterator[tuple[str, str]]:
     low, high = (None if bound is None else f"{bound:.4g}" for bound in metric.bounds)
     limits = f"{low} to {high}" if low and high else f"{low} or more" if low else f"at most {high}" if high else "any"
     yield "Range", limits + (f" ({metric.unit})" if metric.unit else "")
+    if metric.unnoticed:
+        yield "Negligible", f"a difference under {metric.unnoticed:g}, which a change that nobody notices can cause"
+    if metric.is_misled:
+        yield "Ranks no systems", "it also moves with how a file is written"
     declared = (option for step in (metric, metric.per_item) for option in step.options)
     if options := dict.fromkeys(option.name for option in declared if option != HUMAN):
         yield "Settings", ", ".join(f"`--{name.replace('_', '-')}`" for name in options)

@@ -180,11 +180,13 @@ def declare(
     frechet: str = "frechet",
     suffix: str | None = "",
     catches: str = "",
+    unnoticed_kernel: float = 0.0,
     **shared: Any,
 ) -> None:
     """Declare the Fréchet distance and, unless `suffix` is None, the other measures with it on their names.
 
     embedding: the one that they always use. Without it, they use the run's.
+    unnoticed_kernel: `metric`'s `unnoticed`, for the kernel distance.
     shared: the further arguments of `metric` that they have in common.
     """
     fixed: dict[str, Any] = {"embedding": embedding} if embedding else {}
@@ -213,7 +215,15 @@ def declare(
     definition += " Being unbiased, it can be negative for small or alike sets."
     # Beyond the kernel's reach it only rewards spread, while the Fréchet distance keeps growing.
     name, source = f"kernel_distance{suffix}", "Chung et al. 2025"
-    add(name, _kernel_distance, definition, direction="lower", source=source, checked_by=frechet)
+    add(
+        name,
+        _kernel_distance,
+        definition,
+        direction="lower",
+        source=source,
+        checked_by=frechet,
+        unnoticed=unnoticed_kernel,
+    )
     for name, definition in _BALLS.items():
         options: dict[str, Any] = (
             {"bounds": (0, None)}

@@ -34,7 +34,7 @@ _FAILURES = f"{_BEATLESS},looped_start,reversed_bars"
 adherence = partial(metric, "audio", direction="higher", source="Wu et al. 2023", inputs=CONTROL)
 
 
-@adherence("melody", bounds=(0, 1), catches=f"pitch_shift,{_FAILURES}")
+@adherence("melody", bounds=(0, 1), catches=f"pitch_shift,{_FAILURES}", unnoticed=0.025)
 def melody_accuracy(clip: Clip, ref: Reference) -> float:
     """Share of frames whose strongest pitch class is the control's. Chance is 1/12.
 
@@ -49,7 +49,7 @@ def melody_accuracy(clip: Clip, ref: Reference) -> float:
     return np.count_nonzero(found == control.values[scored]) / len(found)
 
 
-@adherence("dynamics", bounds=(-1, 1), catches=f"flattened_dynamics,inverted_dynamics,{_FAILURES}")
+@adherence("dynamics", bounds=(-1, 1), catches=f"flattened_dynamics,inverted_dynamics,{_FAILURES}", unnoticed=0.002)
 def dynamics_micro(clip: Clip, ref: Reference) -> float:
     """Pearson's r between the clip's smoothed level in dB and the control's.
 
@@ -74,7 +74,9 @@ def level_moments(clip: Clip, ref: Reference) -> Array:
     return np.concatenate([[levels.shape[1], missed], means, (centred @ centred.T).ravel()])
 
 
-@adherence("dynamics", bounds=(-1, 1), statistic=level_moments, catches=f"inverted_dynamics,{_FAILURES}")
+@adherence(
+    "dynamics", bounds=(-1, 1), statistic=level_moments, catches=f"inverted_dynamics,{_FAILURES}", unnoticed=0.002
+)
 def dynamics_macro(clips: Sample) -> float:
     """Pearson's r between levels and their controls, over the frames of all clips pooled.
 

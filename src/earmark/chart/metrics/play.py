@@ -17,7 +17,8 @@ from earmark.core.scores import Violation
 
 play = partial(chart_metric, "play", source="earmark")
 # The rating takes its peaks in windows that count from the start of the song.
-rated = partial(play, unit="stars", bounds=(0, None), source="rosu-pp", varies_with="origin_shift")
+# It also rises with uneven gaps, by about 0.1 under a jitter of 3 ms.
+rated = partial(play, unit="stars", bounds=(0, None), unnoticed=0.15, source="rosu-pp", varies_with="origin_shift")
 share = partial(play, inputs=SONG_IF_ANY, direction="higher", bounds=(0, 1), varies_with="origin_shift")
 
 

@@ -51,6 +51,7 @@ def on_grid(chart: Chart) -> float:
     direction="zero",
     unit="ms",
     bounds=(-FARTHEST_MS, FARTHEST_MS),
+    unnoticed=3.5,
     extent=500,  # That of the offsets which the grid can show.
     evidence="confirmed",
     catches="shift",

@@ -25,7 +25,13 @@ def pd(piece: Piece, ref: Piece) -> float:
 
 
 @metric(
-    "midi", "distribution", direction="higher", bounds=(0, 1), source="Sheng et al. 2021", catches="stretched_lengths"
+    "midi",
+    "distribution",
+    direction="higher",
+    bounds=(0, 1),
+    source="Sheng et al. 2021",
+    catches="stretched_lengths",
+    misled_by="humanised",
 )
 @needs_grid
 def dd(piece: Piece, ref: Piece) -> float:

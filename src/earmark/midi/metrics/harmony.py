@@ -56,7 +56,7 @@ def pisr(piece: Piece, *, root: int = 0, mode: str = "major") -> float:
     return SCALES[key_number(root, mode)] @ class_counts(piece) / len(notes.pitch)
 
 
-@metric("midi", "harmony", bounds=(0, 1), source="Zhu et al. 2025", options=options.KEY)
+@metric("midi", "harmony", bounds=(0, 1), source="Zhu et al. 2025", options=options.KEY, misled_by="humanised")
 @needs_grid
 def ook(piece: Piece, *, key: str | None = None, steps_a_quarter: int = 4) -> float:
     """Share of sixteenth steps that an out-of-key note overlaps.
@@ -105,6 +105,7 @@ def che(piece: Piece) -> float:
     options=options.METHOD,
     seconds=0.002,
     catches="reharmonised_bars",
+    unnoticed=0.006,
 )
 @needs_grid
 def ca(piece: Piece, ref: Piece, *, method: str = "dp") -> float:
@@ -132,6 +133,7 @@ def ca(piece: Piece, ref: Piece, *, method: str = "dp") -> float:
     options=options.CHORD_WEIGHTS,
     model=chord_encoder.prepare,
     catches="reharmonised_bars,stopping_early",
+    unnoticed=0.006,
 )
 @needs_grid
 def cs(piece: Piece, ref: Piece, *, chord_weights: str | None = None) -> float:

@@ -20,14 +20,16 @@ _in_sixteenths = partial(_agreement, source="Ou et al. 2024")
 _in_seconds = partial(_agreement, source="Raffel et al. 2014", varies_with="tempo")
 
 
-@_in_sixteenths(catches="wrong_notes,dropped_notes,bar_shuffle,bar_loop,one_note,looped_start,reversed_bars")
+@_in_sixteenths(
+    catches="wrong_notes,dropped_notes,bar_shuffle,bar_loop,one_note,looped_start,reversed_bars", unnoticed=0.006
+)
 @needs_grid
 def note_f1(piece: Piece, ref: Piece) -> float:
     """F1 of notes matched one-to-one on nearest sixteenth and pitch. Drums count, and match only drums."""
     return _f1(*(_sixteenth_and_pitch(side) | (side.program == DRUMS) for side in (piece, ref)))
 
 
-@_in_sixteenths(catches="thinned_voices")
+@_in_sixteenths(catches="thinned_voices", unnoticed=0.006)
 @needs_grid
 def notei_f1(piece: Piece, ref: Piece) -> float:
     """`note_f1` with the program matched too."""

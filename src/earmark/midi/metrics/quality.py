@@ -22,7 +22,7 @@ def polyphony(piece: Piece) -> float:
     return int((end - start).sum()) / sounding
 
 
-@metric("midi", "quality", bounds=(0, 1), source="Dong et al. 2018", options=POLYPHONY_THRESHOLD)
+@metric("midi", "quality", bounds=(0, 1), source="Dong et al. 2018", options=POLYPHONY_THRESHOLD, unnoticed=0.006)
 def polyphony_rate(piece: Piece, *, polyphony_threshold: int = 2) -> float:
     """Share of the time, from 0 to the last note end, when at least two distinct pitches sound."""
     polyphonic = time_with_voices(piece, polyphony_threshold)

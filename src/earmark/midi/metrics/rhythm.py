@@ -25,7 +25,7 @@ def mean_ioi(piece: Piece) -> float:
     return (last - first) / (len(onsets) - 1)
 
 
-@metric("midi", "rhythm", bounds=(0, 1), source="Wu and Yang 2020")
+@metric("midi", "rhythm", bounds=(0, 1), source="Wu and Yang 2020", unnoticed=0.02)
 @needs_grid
 def gs(piece: Piece) -> float:
     """Grooving similarity: over all pairs of bars, the share of 64 places that agree on having an onset."""
@@ -37,7 +37,7 @@ def gs(piece: Piece) -> float:
     return 1 - int(bars_with_place @ (count - bars_with_place)) / (32 * count * (count - 1))
 
 
-@metric("midi", "rhythm", bounds=(0, 1), source="Dong et al. 2020; Dong et al. 2023")
+@metric("midi", "rhythm", bounds=(0, 1), source="Dong et al. 2020; Dong et al. 2023", unnoticed=0.02)
 @needs_grid
 def groove_consistency(piece: Piece) -> float:
     """Over neighbouring bars, the share of steps, 12 to a quarter note, that agree on having an onset. Drums count.
@@ -80,7 +80,7 @@ def drum_in_pattern_rate(piece: Piece, *, meter: str | None = None) -> float:
     return max(np.count_nonzero(step * pulse % _DRUM_STEPS == 0) for pulse in pulses) / len(step)
 
 
-@metric("midi", "rhythm", bounds=(0, 1), source="Yang and Lerch 2020")
+@metric("midi", "rhythm", bounds=(0, 1), source="Yang and Lerch 2020", misled_by="humanised")
 def ngram_div(piece: Piece, *, n: int = 4) -> float:
     """Share of the 4-grams of pitch classes that are distinct, with notes ordered by onset and then pitch."""
     if len(some_pitched(piece).pitch) < n:
@@ -89,7 +89,7 @@ def ngram_div(piece: Piece, *, n: int = 4) -> float:
     return len(distinct(grams)) / len(grams)
 
 
-@metric("midi", "rhythm", bounds=(0, 1), source="Dong et al. 2018")
+@metric("midi", "rhythm", bounds=(0, 1), source="Dong et al. 2018", unnoticed=0.006)
 @needs_grid
 def ebr(piece: Piece) -> float:
     """Share of quarter-note beats, up to the last note end, that no note overlaps.
@@ -104,7 +104,15 @@ def ebr(piece: Piece) -> float:
     return (beats - covered(first, last)) / beats
 
 
-@metric("midi", "rhythm", direction="lower", bounds=(0, 1), source="Choi et al. 2026", catches="onset_jitter,silence")
+@metric(
+    "midi",
+    "rhythm",
+    direction="lower",
+    bounds=(0, 1),
+    source="Choi et al. 2026",
+    catches="onset_jitter,silence",
+    unnoticed=0.006,
+)
 @needs_grid
 def onset_xor(piece: Piece, ref: Piece, *, places: int = 16) -> float:
     """Share of places, 16 to a bar, where only one of the two pieces has an onset.

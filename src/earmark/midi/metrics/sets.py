@@ -37,7 +37,7 @@ _ASPECTS = {
     "instruments": ("which instruments play, and what the drums do", "random_instruments,random_drums,missing_drums"),
 }
 
-set_metrics.declare("midi", "sets", needs=("sets",), catches="onset_jitter", varies_with="tempo")
+set_metrics.declare("midi", "sets", needs=("sets",), catches="onset_jitter", unnoticed_kernel=0.75, varies_with="tempo")
 for (_aspect, (_meaning, _faults)), _span in zip(
     _ASPECTS.items(), pairwise(accumulate(DIMENSIONS.values(), initial=0)), strict=True
 ):

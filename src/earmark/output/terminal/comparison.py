@@ -69,8 +69,11 @@ def _of_two(result: ComparisonJson, names: Sequence[str]) -> Table:
 
 
 def _of_several(result: ComparisonJson, names: Sequence[str]) -> Table:
-    systems = list(result["systems"])[:_SYSTEMS_SHOWN]
     marks = {(test["metric"], test["system"]): VERDICT_MARKS.get(test["verdict"], "") for test in result["tests"]}
+    baseline, *others = result["systems"]
+    # Where not all fit, those that differ most from the baseline are shown.
+    telling = sorted(others, key=lambda system: -sum(bool(marks.get((name, system))) for name in names))
+    systems = [baseline, *(system for system in others if system in telling[: _SYSTEMS_SHOWN - 1])]
     labels = {name: label(name, result["metrics"][name], 21) for name in names}
     room = WIDTH - max(len("metric"), *map(len, labels.values()))
     grid = table(["metric"], [shortened(system, room // len(systems) - 2) for system in systems])
