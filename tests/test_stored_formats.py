@@ -9,6 +9,7 @@ from support import ROOT, needs_weights
 
 import earmark
 from earmark.chart import demo as chart_demo
+from earmark.core.evidence import read_studies
 from earmark.inputs.statistics_file import settings_of
 from earmark.kinds import load_kind
 from earmark.midi.demo import compose
@@ -16,18 +17,45 @@ from earmark.midi.demo import compose
 FORMATS = ROOT / "tests" / "formats"
 
 
-@pytest.mark.parametrize("result", [earmark.Report, earmark.Comparison, earmark.Audit])
-def test_results_open_whole(result, tmp_path):
-    file = FORMATS / f"{result.__name__.lower()}-1.json"
-    loaded = result.load(file)
-    assert loaded.to_dict().items() >= json.loads(file.read_text()).items()
+@pytest.mark.parametrize(
+    ("result", "name"),
+    [
+        (earmark.Report, "report-1.json"),
+        (earmark.Report, "report-1-v0.2/report.json"),
+        (earmark.Comparison, "comparison-1.json"),
+        (earmark.Comparison, "comparison-1-v0.2.json"),
+        (earmark.Audit, "audit-1.json"),
+        (earmark.Audit, "audit-1-v0.2.json"),
+        (earmark.Sweep, "sweep-1.json"),
+        (earmark.Agreement, "agreement-1.json"),
+    ],
+)
+def test_results_open_whole(result, name, tmp_path):
+    loaded = result.load(FORMATS / name)
+    assert loaded.to_dict().items() >= json.loads((FORMATS / name).read_text()).items()
     loaded.save(tmp_path)
     assert loaded.signature in repr(loaded)
 
 
-def test_a_calibration_opens_whole():
-    file = FORMATS / "calibration-1.json"
-    assert earmark.Calibration.load(file).to_dict() == json.loads(file.read_text())
+def test_the_items_of_a_saved_report_go_with_it(tmp_path):
+    earmark.Report.load(FORMATS / "report-1-v0.2").save(tmp_path)
+    script = "report_files/items-0.js"
+    assert (tmp_path / script).read_text() == (FORMATS / "report-1-v0.2" / script).read_text()
+
+
+@pytest.mark.parametrize("name", ["calibration-1.json", "calibration-1-v0.2.json"])
+def test_a_calibration_opens_whole(name):
+    assert earmark.Calibration.load(FORMATS / name).to_dict() == json.loads((FORMATS / name).read_text())
+
+
+def test_a_calibration_keeps_its_model_of_naturalness():
+    score = earmark.Scorer("naturalness", calibration=FORMATS / "calibration-1-v0.2.json")
+    assert score(compose(30, 8))["naturalness"] == pytest.approx(0.9559, abs=1e-3)
+
+
+def test_a_file_of_listeners_opens_whole():
+    file = FORMATS / "listeners-1.json"
+    assert read_studies(file) == json.loads(file.read_text())["studies"] != {}
 
 
 def test_reference_statistics_open_whole():
