@@ -34,7 +34,7 @@ def test_results_open_whole(result, name, tmp_path):
     loaded = result.load(FORMATS / name)
     assert loaded.to_dict().items() >= json.loads((FORMATS / name).read_text()).items()
     loaded.save(tmp_path)
-    assert loaded.signature in repr(loaded)
+    assert loaded.signature in repr(loaded).replace("\n|", "|")
 
 
 def test_the_items_of_a_saved_report_go_with_it(tmp_path):
