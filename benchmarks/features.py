@@ -26,6 +26,14 @@ def corpus(files: list[Path], count: int, folder: Path, turn: int = 0) -> Path:
     return folder
 
 
+def listening_test(files: list[Path], count: int, scratch: Path) -> tuple[Path, Path]:
+    """A folder of three systems, and a file of made-up ratings of their items."""
+    heard = [file for turn in range(3) for file in corpus(files, count, scratch / "study" / f"s{turn}", turn).iterdir()]
+    rows = [f"{f.parent.name}/{f.name},{rater},{(at + rater) % 7}" for at, f in enumerate(heard) for rater in range(3)]
+    (scratch / "ratings.csv").write_text("\n".join(["file,rater,quality", *rows]))
+    return scratch / "study", scratch / "ratings.csv"
+
+
 def cases(kind: str, files: list[Path], count: int, scratch: Path) -> Iterator[Case]:
     a, b, ref = (corpus(files, count, scratch / name, turn) for turn, name in enumerate(("a", "b", "ref")))
     ref, out = a if kind == "chart" else ref, scratch / "out"
@@ -38,6 +46,12 @@ def cases(kind: str, files: list[Path], count: int, scratch: Path) -> Iterator[C
         ["compare", a, b, "--ref", ref, "--out", out],
         partial(earmark.compare, [a, b], ref, out=out),
     )
+    steps = [corpus(files, count, scratch / f"step_{turn}", turn) for turn in range(3)]
+    sweep_ref = steps[0] if kind == "chart" else ref
+    yield "sweep of 3 steps", ["sweep", *steps, "--ref", sweep_ref], partial(earmark.sweep, steps, sweep_ref)
+    study, ratings = listening_test(files, min(count, 50), scratch)
+    yield "agreement", ["agreement", study, "--ratings", ratings], partial(earmark.agreement, study, ratings)
+    yield "index", ["index", a, "--out", scratch / "i.npz"], partial(earmark.save_index, a, scratch / "i.npz")
     yield "stats", ["stats", a, "--out", scratch / "s.npz"], partial(earmark.save_statistics, a, scratch / "s.npz")
     if kind != "audio" and count > 21:
         yield "calibrate", ["calibrate", a, "--out", scratch / "c.json"], partial(earmark.calibrate, a)
@@ -51,10 +65,8 @@ def cases(kind: str, files: list[Path], count: int, scratch: Path) -> Iterator[C
     )
     if kind != "chart":
         file = sorted(files, key=lambda file: file.stat().st_size)[0 if count < 10 else -1]
-        command, function = (
-            ("chords", earmark.midi.recognize_chords) if kind == "midi" else ("beats", earmark.audio.track_beats)
-        )
-        yield f"{command} of one file", [command, file], partial(function, file)
+        yield "chords of one file", ["chords", file], partial(getattr(earmark, kind).recognize_chords, file)
+        yield "beats of one file", ["beats", file], partial(getattr(earmark, kind).track_beats, file)
 
 
 def in_python(work: Callable[[], object], cache: Path) -> float:
@@ -70,7 +82,7 @@ def main() -> None:
     for kind in KINDS:
         parser.add_argument(f"--{kind}", type=Path, metavar="DIR")
     options = vars(parser.parse_args())
-    sizes = {"midi": (3, 1000), "chart": (3, 200), "audio": (2, 20)}
+    sizes = {"midi": (3, 300), "chart": (3, 100), "audio": (2, 17)}
     print("| Kind | Feature | Small: shell | Python | Large: shell | Python | Peak memory |\n" + "|---" * 7 + "|")
     for kind, folder in options.items():
         if folder is None:

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import muspy
@@ -11,6 +12,7 @@ import smg_metrics
 import earmark
 from benchmarks.timing import Row, cpu_seconds, duration, files_in, ratio, shell
 from earmark.kinds import KINDS
+from earmark.midi.hearing.aspects import passage_vectors
 from earmark.models import chord_encoder
 from earmark.smg import GROUPS
 
@@ -82,12 +84,12 @@ def default_run(folder: Path, count: int) -> Iterator[Row]:
         (f"A whole default run on {len(few)} pairs, a pair", their_all, evaluate_pairs, few, 100),
         (f"The same on {len(many)} pairs", their_all, evaluate_pairs, many, 100),
     ):
-        yield ratio(work, "smg-metrics", theirs, min(seconds_a_pair(run, pairs) for _ in range(2)), target)
+        yield ratio(work, "smg-metrics", theirs, min(seconds_a_pair(run, pairs) for _ in range(3)), target)
 
 
 def audit_row(folder: Path) -> Row:
     used = shell("earmark", "audit", folder, "--jobs", 2)
-    return Row("A default audit of 80 songs, on two cores (wall time)", "", duration(used.wall), "", "120 s")
+    return Row("A default audit of 80 songs, on two cores (wall time)", "", f"{used.wall:.0f} s", "", "120 s")
 
 
 def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
@@ -104,6 +106,11 @@ def rows(folder: Path, count: int, long: Path | None = None) -> Iterator[Row]:
         yield ratio(work, peer_name, cpu_seconds(peer, inputs), ours, target)
 
     yield from default_run(folder, count)
+    pieces = list(map(earmark.midi.read, files))
+    embedding = cpu_seconds(lambda piece: passage_vectors(replace(piece)), pieces, 5)  # A copy has no features yet.
+    yield Row("The embedding of a song", "", duration(embedding), "", "5 ms")
+    beats = cpu_seconds(lambda piece: earmark.midi.track_beats(replace(piece)), pieces, 5)
+    yield Row("Its beats and bars, from the notes", "", duration(beats), "", "10 ms")
 
     with tempfile.TemporaryDirectory() as scratch:
         passages = [first_bars(earmark.midi.read(file)) for file in files]

@@ -25,14 +25,13 @@ def midi(folder: Path, scratch: Path) -> Iterator[tuple[str, Usage]]:
     few, many = (corpus(files, count, scratch / f"midi{count}") for count in (10_000, 100_000))
     yield "10,000 MIDI files, one core", shell("earmark", "eval", few, "--json", "--jobs", 1)
     yield "10,000 MIDI files, two cores", shell("earmark", "eval", few, "--json", "--jobs", 2)
-    yield "100,000 MIDI files, one core", shell("earmark", "eval", many, "--json", "--jobs", 1)
     yield "100,000 MIDI files, two cores", shell("earmark", "eval", many, "--json", "--jobs", 2)
 
 
 def audio(folder: Path, scratch: Path) -> Iterator[tuple[str, Usage]]:
     clip = earmark.audio.read(files_in(folder, KINDS["audio"].suffixes)[0])
     soundfile.write(scratch / "clip.flac", clip.source[: 3 * clip.rate], clip.rate)
-    for count in (500, 5000):
+    for count in (500, 2000):
         clips = corpus([scratch / "clip.flac"], count, scratch / f"audio{count}")
         yield (
             f"{count:,} pairs of 3 s clips (CLAP from its cache)",

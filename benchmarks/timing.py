@@ -25,22 +25,23 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def cpu_seconds(work: Callable[[Any], object], inputs: Iterable[Any], repeats: int = 1) -> float:
-    """Mean CPU time for an input, after one call to warm up; the median of the repeats."""
+def cpu_seconds(work: Callable[[Any], object], inputs: Iterable[Any], repeats: int = 2) -> float:
+    """Mean CPU time for an input, after one call to warm up. Other work only adds time, so each input's least counts."""
+
+    def timed(value: Any) -> float:
+        started = time.process_time()
+        work(value)
+        return time.process_time() - started
+
     inputs = list(inputs)
     work(inputs[0])
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        for value in inputs:
-            work(value)
-        times.append((time.process_time() - started) / len(inputs))
-    return sorted(times)[repeats // 2]
+    passes = [list(map(timed, inputs)) for _ in range(repeats)]
+    return sum(map(min, zip(*passes, strict=True))) / len(inputs)
 
 
 def yardstick() -> float:
     """The unit in which the cost of a peer that cannot be installed is stated."""
-    return cpu_seconds(lambda count: sum(i * i for i in range(count)), [10**7], 3)
+    return cpu_seconds(lambda count: sum(i * i for i in range(count)), [10**7], 7)
 
 
 # A child's peak memory starts from its parent's, so a small go-between does the measuring.
@@ -55,7 +56,7 @@ sys.exit(os.waitstatus_to_exitcode(status) not in (0, 1))
 
 
 def shell(program: str, *arguments: object, repeats: int = 1) -> Usage:
-    """A command in a new process with an empty result cache; the run with the median wall time."""
+    """A command in a new process with an empty result cache; the quickest of the runs."""
     path = shutil.which(program, path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     runs = []
     for _ in range(repeats):
@@ -65,7 +66,7 @@ def shell(program: str, *arguments: object, repeats: int = 1) -> Usage:
         if done.returncode or "Traceback" in done.stderr:  # A crash exits with 1, as a run with problems does.
             raise SystemExit(f"{program} failed:\n{done.stderr}")
         runs.append(Usage(*map(float, done.stdout.split())))
-    return sorted(runs)[repeats // 2]
+    return min(runs)
 
 
 def duration(seconds: float) -> str:

@@ -66,7 +66,7 @@ class Charts(Kind):
     embedding = "felt"
     calibration = Path(__file__).with_name("opentaiko.json")
     seconds = 0.015
-    kept_bytes = 2**20
+    kept_bytes = 600_000
     needs_surroundings = True
 
     def declare_metrics(self) -> object:

@@ -76,7 +76,7 @@ class Midi(Kind):
         }
     )
     embedding = "heard"
-    kept_bytes = 2**20
+    kept_bytes = 600_000
 
     def declare_metrics(self) -> object:
         return parts.metrics

@@ -115,6 +115,11 @@ class Plan:
         is_heavy = any(step.model and getattr(step.model, "embed_batch", True) for step in self.steps)
         return self.kind.seconds * (10 if is_heavy else 1) + sum(metric.seconds for metric in self.runnable)
 
+    @cached_property
+    def kept_bytes(self) -> int:
+        """Only a run that compares with a reference reads a file in more than one pass."""
+        return self.kind.kept_bytes if any(metric.scope != "item" for metric in self.metrics) else 0
+
     @property
     def lacks_human(self) -> bool:
         """Whether the kind's model of human work is yet to be fitted on the reference."""

@@ -92,7 +92,7 @@ class _Files:
             earlier = self._recent.get(key) if self._recent and path else None
             self._files[key] = earlier or _read(read, source.value, *settings)
             if self._recent and path:
-                self._recent.offer(key, self._files[key], path, self._plan.kind.kept_bytes)
+                self._recent.offer(key, self._files[key], path, self._plan.kept_bytes)
         return self._files[key]
 
 
