@@ -26,7 +26,7 @@ class Usage(NamedTuple):
 
 
 def cpu_seconds(work: Callable[[Any], object], inputs: Iterable[Any], repeats: int = 2) -> float:
-    """Mean CPU time for an input, after one call to warm up. Other work only adds time, so each input's least counts."""
+    """Mean CPU time for an input, after one call to warm up. Noise only adds time, so each input's least counts."""
 
     def timed(value: Any) -> float:
         started = time.process_time()

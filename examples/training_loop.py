@@ -32,9 +32,9 @@ def generate(parameters: np.ndarray, random: np.random.Generator) -> earmark.Cha
     )
 
 
-def reward(values: dict[str, float | None]) -> float:
-    """An undefined value earns the least, so that producing nothing does not pay."""
-    if None in values.values():
+def reward(values: earmark.Values) -> float:
+    """An undefined value or an outright failure earns the least, so that silence and loops do not pay."""
+    if values.flaw or None in values.values():
         return -1.0
     return float(np.mean([values[name] for name in TARGETS]) - sum(1 - values[name] for name in CONSTRAINTS))
 

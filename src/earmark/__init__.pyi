@@ -14,6 +14,7 @@ from .api.results import Comparison as Comparison
 from .api.results import Report as Report
 from .api.results import Sweep as Sweep
 from .api.scorer import Scorer as Scorer
+from .api.scorer import Values as Values
 from .api.statistics import save_statistics as save_statistics
 from .api.sweeping import sweep as sweep
 from .audio.clip import Clip as Clip
