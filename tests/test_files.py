@@ -96,8 +96,7 @@ def test_the_demo_keeps_off_the_users_files(tmp_path):
 def test_own_output_is_no_input(example, tmp_path):
     charts = shutil.copytree(example("chart") / "generated", tmp_path / "charts")
     first = earmark.evaluate(charts, only="n_notes", out=charts / "results")
-    for stored in (ROOT / "tests" / "formats").iterdir():
-        shutil.copy(stored, charts)
+    shutil.copytree(ROOT / "tests" / "formats", charts, dirs_exist_ok=True)
     assert earmark.evaluate(charts, only="n_notes").to_dict() == first.to_dict()
 
 
