@@ -86,10 +86,13 @@ def test_on_real_songs_each_neutral_edit_moves_a_tenth_of_the_mildest_damage():
 
 
 @needs_data
-def test_excerpts_of_real_songs_are_neither_better_nor_worse():
+def test_excerpts_of_real_songs_are_neither_better_nor_worse_unless_they_are_damaged():
     pieces = list(map(earmark.midi.read, sorted((DATA / "midi" / "pop909_cl" / "score").glob("*.mid"))))
     ours, reference = dict(enumerate(pieces[::2])), dict(enumerate(pieces[1::2], 100))
-    (tests,) = hearing.outcomes(ours, reference, {"excerpts": NEUTRAL["30 s excerpts"]}).values()
+    excerpt, spoil = NEUTRAL["30 s excerpts"], DAMAGE["pitches redrawn in key"]
+    edits = {"excerpts": excerpt, "spoilt": lambda piece, *rest: excerpt(spoil(piece, *rest), *rest)}
+    tests, spoilt = hearing.outcomes(ours, reference, edits).values()
+    assert spoilt["naturalness"]["verdict"] == "worse"
     assert tests["naturalness"]["difference"] < 0
     assert {test["verdict"] for test in tests.values()}.isdisjoint({"better", "worse"})
 

@@ -126,7 +126,8 @@ class Judge:
         """Why a difference would say nothing of the music."""
         if metric.family == LENGTH:
             return ""
-        if self.contest.lengths_differ and self._moves_with_length(metric):
+        can_be_confirmed = metric.checked_by and metric.scope != "set"  # `_why_unearned` then asks for that.
+        if self.contest.lengths_differ and self._moves_with_length(metric) and not can_be_confirmed:
             return "the systems differ in length, and length alone moves such values"
         if self.contest.groups_differ and (metric.scope == "set" or not metric.direction):
             return f"the systems differ in their mix of {self.plan.kind.group}s"
